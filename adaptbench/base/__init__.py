@@ -1,0 +1,36 @@
+"""What every layer shares: array types, errors, seeds and pickle-free storage."""
+
+from adaptbench.base.arrays import (
+    Floats,
+    Ints,
+    Mask,
+    Seconds,
+    blocks,
+    offsets_of,
+    owners,
+    rows_of,
+    sum_by_utterance,
+)
+from adaptbench.base.errors import InputError, Unsuitable, did_you_mean, listing
+from adaptbench.base.seeds import seeded
+from adaptbench.base.stored import State, Stored, stored_bytes
+
+__all__ = [
+    "Floats",
+    "InputError",
+    "Ints",
+    "Mask",
+    "Seconds",
+    "State",
+    "Stored",
+    "Unsuitable",
+    "blocks",
+    "did_you_mean",
+    "listing",
+    "offsets_of",
+    "owners",
+    "rows_of",
+    "seeded",
+    "stored_bytes",
+    "sum_by_utterance",
+]

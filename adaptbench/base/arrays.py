@@ -1,0 +1,49 @@
+"""Utterances travel as one contiguous array; utterance `i` is rows `offsets[i]:offsets[i + 1]`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+Seconds: TypeAlias = float
+
+
+def offsets_of(lengths: Sequence[int] | Ints) -> Ints:
+    """Offsets of utterances with these lengths."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    offsets[1:] = np.cumsum(lengths)
+    return offsets
+
+
+def owners(offsets: Ints) -> Ints:
+    """The utterance that each row belongs to."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def rows_of(offsets: Ints, utterances: Sequence[int] | Ints) -> tuple[Ints, Ints]:
+    """The rows of the chosen utterances, and the offsets they have once gathered."""
+    chosen = np.asarray(utterances, np.int64)
+    lengths = offsets[chosen + 1] - offsets[chosen]
+    gathered = offsets_of(lengths)
+    return np.arange(gathered[-1]) + np.repeat(offsets[chosen] - gathered[:-1], lengths), gathered
+
+
+def sum_by_utterance(values: NDArray[Any], offsets: Ints, axis: int = 0) -> Floats:
+    """Float64 sums of each utterance's stretch of `axis`; 0 for an empty utterance."""
+    filled = np.diff(offsets) > 0
+    shape = list(values.shape)
+    shape[axis] = len(filled)
+    sums = np.zeros(shape)
+    if filled.any():
+        partial = np.add.reduceat(values, offsets[:-1][filled], axis=axis, dtype=np.float64)
+        np.moveaxis(sums, axis, 0)[filled] = np.moveaxis(partial, axis, 0)
+    return sums
+
+
+def blocks(count: int, size: int) -> Iterator[slice]:
+    """Slices of at most `size` that cover `range(count)`."""
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))

@@ -1,0 +1,27 @@
+"""Errors that are the user's to mend, and helpers for wording them."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(Exception):
+    """Input refused before any work. The message names the file, the cause and the remedy."""
+
+
+class Unsuitable(InputError):
+    """Raised by a method's `check` or `describe`: it cannot work in this combination."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest valid name, or all of them when none is near."""
+    choices = sorted(known)
+    if nearest := get_close_matches(name.lower(), choices, n=1):
+        return f'Did you mean "{nearest[0]}"?'
+    return f"Choose from: {listing(choices, most=40)}." if choices else "There are none to choose from."
+
+
+def listing(items: Iterable[object], most: int = 5) -> str:
+    """`a, b, c and 7 more`."""
+    names = [str(item) for item in items]
+    shown = ", ".join(names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"

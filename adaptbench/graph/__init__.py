@@ -1,0 +1,1 @@
+"""A grid as a graph of pure stages with content-addressed results."""

@@ -1,0 +1,43 @@
+"""The base class of each kind of plugin."""
+
+from adaptbench.methods.adaptation import Adaptation, AdaptationChain
+from adaptbench.methods.background import Background, BackgroundInMemory
+from adaptbench.methods.condition import Condition, ConditionChain, Draws
+from adaptbench.methods.context import Context
+from adaptbench.methods.corpus import CorpusSource, Note
+from adaptbench.methods.frontend import AudioStep, Extractor, FeatureStep, FrontEnd, FrontEndChain
+from adaptbench.methods.method import ROLES, InputPath, Method, Role, Setting
+from adaptbench.methods.metric import Metric, Outcomes
+from adaptbench.methods.model import Model
+from adaptbench.methods.scoring import Normaliser, ScoreMatrix, Scorer, ScorerChain, Scoring
+
+__all__ = [
+    "ROLES",
+    "Adaptation",
+    "AdaptationChain",
+    "AudioStep",
+    "Background",
+    "BackgroundInMemory",
+    "Condition",
+    "ConditionChain",
+    "Context",
+    "CorpusSource",
+    "Draws",
+    "Extractor",
+    "FeatureStep",
+    "FrontEnd",
+    "FrontEndChain",
+    "InputPath",
+    "Method",
+    "Metric",
+    "Model",
+    "Normaliser",
+    "Note",
+    "Outcomes",
+    "Role",
+    "ScoreMatrix",
+    "Scorer",
+    "ScorerChain",
+    "Scoring",
+    "Setting",
+]

@@ -1,0 +1,99 @@
+"""Adaptations: how a speaker's model follows them, one session at a time."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+from pydantic import Field
+
+from adaptbench.base import State
+from adaptbench.methods.background import Background
+from adaptbench.methods.context import Context
+from adaptbench.methods.method import Method
+from adaptbench.models import AcousticModel, Speaker
+from adaptbench.signal import Speech
+
+
+class Adaptation(Method):
+    """Override `update`. A speaker starts as `Speaker(context.model)`, whose state is None."""
+
+    kind: ClassVar[str] = "adaptation"
+
+    @classmethod
+    def chain(cls, steps: Sequence["Adaptation"]) -> "Adaptation":
+        return steps[0] if len(steps) == 1 else AdaptationChain(steps=tuple(steps))
+
+    @property
+    def supervised(self) -> bool:
+        """If false, `update` is told neither the words nor whether the speaker really spoke them."""
+        return True
+
+    @property
+    def per_utterance(self) -> bool:
+        return self.overrides(Adaptation, "for_utterance")
+
+    def fit(self, model: AcousticModel, background: Background) -> State:
+        """Learn from the background speakers. The result comes back as `context.learned`."""
+        return None
+
+    def enrol(self, session: Speech, context: Context) -> Speaker:
+        """The speaker after a first session that is known to be theirs. Only verification enrols."""
+        return self.update(Speaker(context.model), session, context)
+
+    def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
+        """The speaker after one more session. All it remembers of earlier ones is in `speaker`."""
+        return speaker
+
+    def for_utterance(self, speaker: Speaker, utterance: Speech, context: Context) -> Speaker:
+        """The speaker to use for one unlabelled test utterance. It is thrown away afterwards."""
+        return speaker
+
+
+class AdaptationChain(Adaptation):
+    """Each adaptation starts from the model, and hears the features, that the one before produced."""
+
+    steps: tuple[Adaptation, ...] = Field(min_length=1)
+
+    @property
+    def supervised(self) -> bool:
+        return all(step.supervised for step in self.steps)
+
+    @property
+    def per_utterance(self) -> bool:
+        return any(step.per_utterance for step in self.steps)
+
+    def fit(self, model: AcousticModel, background: Background) -> State:
+        return [step.fit(model, background) for step in self.steps]
+
+    def enrol(self, session: Speech, context: Context) -> Speaker:
+        return self._through(lambda step, _, *given: step.enrol(*given), None, session, context)
+
+    def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
+        return self._through(lambda step, *given: step.update(*given), speaker.state, session, context)
+
+    def for_utterance(self, speaker: Speaker, utterance: Speech, context: Context) -> Speaker:
+        for number, (step, own) in enumerate(self._with_contexts(context)):
+            if step.per_utterance:
+                state = speaker.state[number].state if speaker.state else None
+                adapted = step.for_utterance(replace(speaker, state=state), utterance, own)
+                speaker = replace(adapted, state=speaker.state)
+        return speaker
+
+    def _with_contexts(self, context: Context) -> list[tuple[Adaptation, Context]]:
+        learned = context.learned or [None] * len(self.steps)
+        return [(step, replace(context, learned=own)) for step, own in zip(self.steps, learned, strict=True)]
+
+    def _through(
+        self,
+        advance: Callable[[Adaptation, Speaker, Speech, Context], Speaker],
+        members: Sequence[Speaker] | None,
+        session: Speech,
+        context: Context,
+    ) -> Speaker:
+        model, advanced = context.model, []
+        for number, (step, own) in enumerate(self._with_contexts(context)):
+            # A member with no memory has no model of its own either: it follows the one before.
+            before = members[number] if members and members[number].state is not None else Speaker(model)
+            advanced.append(advance(step, before, session, replace(own, model=model)))
+            model, session = advanced[-1].model, advanced[-1].transformed(session)
+        return Speaker(model, advanced, tuple(each for member in advanced for each in member.transforms))

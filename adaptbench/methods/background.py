@@ -1,0 +1,63 @@
+"""The background speakers: the only speech that a method may learn from in advance."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from adaptbench.base import Unsuitable, seeded
+from adaptbench.models import AcousticModel
+from adaptbench.signal import Audio, Speech
+
+if TYPE_CHECKING:
+    from adaptbench.methods.condition import Condition
+    from adaptbench.methods.model import Model
+
+
+class Background(ABC):
+    """Supplies earlier work on the background speakers. Within a run, each request is cached.
+
+    A front-end step sees features from the steps before it; other methods see the whole front-end's.
+    """
+
+    seed: int
+
+    @abstractmethod
+    def speakers(self) -> Sequence[Sequence[Speech]]:
+        """Each speaker's sessions in order, labelled with their words where the corpus has them."""
+
+    def speech(self) -> Speech:
+        """All of it as one batch, speaker by speaker."""
+        return Speech.join([session for sessions in self.speakers() for session in sessions])
+
+    def audio(self) -> Audio:
+        """The recordings before any condition or front-end, in the order of `speech`."""
+        raise Unsuitable("This background has no audio.")
+
+    def under(self, condition: "Condition") -> "Background":
+        """The same speakers heard under one more condition, as multi-style training needs."""
+        raise Unsuitable("This background has no audio to corrupt.")
+
+    def trained(self, model: "Model") -> AcousticModel:
+        """`model` trained on this background."""
+        return model.train(self)
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        return seeded(self.seed, "background", purpose)
+
+
+@dataclass(frozen=True)
+class BackgroundInMemory(Background):
+    """A background made of your own arrays, for using methods outside a run."""
+
+    sessions: Sequence[Sequence[Speech]]
+    recordings: Audio | None = None
+    seed: int = 1
+
+    def speakers(self) -> Sequence[Sequence[Speech]]:
+        return self.sessions
+
+    def audio(self) -> Audio:
+        return super().audio() if self.recordings is None else self.recordings

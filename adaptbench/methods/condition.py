@@ -1,0 +1,114 @@
+"""Conditions: what happens to speech before a system hears it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+from pydantic import Field
+
+from adaptbench.base import seeded
+from adaptbench.methods.background import Background
+from adaptbench.methods.method import Method, Role
+from adaptbench.signal import Audio, Features
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Randomness that belongs to an utterance or a session, so every system hears the same noise.
+
+    It does not depend on a condition's parameters: a sweep over SNR scales one stretch of noise.
+    """
+
+    utterances: Sequence[str]
+    """An ID for each utterance of the batch."""
+    sessions: Sequence[str]
+    """An ID for each utterance's session."""
+    stream: str = "1"
+    background: Background | None = None
+    """Speakers who are never tested; given to a condition whose `uses_background` is true."""
+
+    @classmethod
+    def numbered(cls, count: int, seed: int = 1, background: Background | None = None) -> Self:
+        """For `count` utterances of one session, outside a run."""
+        return cls([str(number) for number in range(count)], ["1"] * count, str(seed), background)
+
+    def rng(self, utterance: int) -> np.random.Generator:
+        """A new generator for the batch's `utterance`th utterance."""
+        return seeded(self.stream, "utterance", self.utterances[utterance])
+
+    def session_rng(self, utterance: int) -> np.random.Generator:
+        """A new generator that is the same for every utterance of that one's session."""
+        return seeded(self.stream, "session", self.sessions[utterance])
+
+    def branch(self, name: str) -> Self:
+        """Independent draws, for a nested condition."""
+        return replace(self, stream=f"{self.stream}/{name}")
+
+
+class Condition(Method):
+    """Override `corrupt_audio`, `corrupt_features` or both."""
+
+    kind: ClassVar[str] = "condition"
+
+    on: tuple[Role, ...] = Field(("adapt", "test"), min_length=1, description="The speech it applies to.")
+
+    @classmethod
+    def chain(cls, steps: Sequence["Condition"]) -> "ConditionChain":
+        return ConditionChain(steps=tuple(steps))
+
+    @property
+    def uses_background(self) -> bool:
+        """Whether it needs `draws.background`, as babble does."""
+        return False
+
+    @property
+    def alters_audio(self) -> bool:
+        return self.overrides(Condition, "corrupt_audio")
+
+    @property
+    def alters_features(self) -> bool:
+        return self.overrides(Condition, "corrupt_features")
+
+    def corrupt_audio(self, audio: Audio, draws: Draws) -> Audio:
+        return audio
+
+    def corrupt_features(self, features: Features, draws: Draws) -> Features:
+        """Runs after the whole front-end."""
+        return features
+
+
+class ConditionChain(Condition):
+    """Conditions one after another. With none, speech stays clean."""
+
+    steps: tuple[Condition, ...] = ()
+
+    @property
+    def uses_background(self) -> bool:
+        return any(step.uses_background for step in self.steps)
+
+    @property
+    def alters_audio(self) -> bool:
+        return any(step.alters_audio for step in self.steps)
+
+    @property
+    def alters_features(self) -> bool:
+        return any(step.alters_features for step in self.steps)
+
+    def corrupt_audio(self, audio: Audio, draws: Draws) -> Audio:
+        for step, own in self._with_draws(draws):
+            audio = step.corrupt_audio(audio, own)
+        return audio
+
+    def corrupt_features(self, features: Features, draws: Draws) -> Features:
+        for step, own in self._with_draws(draws):
+            features = step.corrupt_features(features, own)
+        return features
+
+    def _with_draws(self, draws: Draws) -> list[tuple[Condition, Draws]]:
+        # By name, not position: noise is the same stretch with or without reverberation before it.
+        names = [step.name for step in self.steps]
+        return [
+            (step, draws.branch(f"{step.name}{names[:number].count(step.name)}"))
+            for number, step in enumerate(self.steps)
+        ]

@@ -1,0 +1,30 @@
+"""Corpus sources: where utterances come from."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import ClassVar, TypeAlias
+
+from adaptbench.base import Seconds
+from adaptbench.corpus import Recording, Utterance, read_recording
+from adaptbench.methods.method import Method
+
+Note: TypeAlias = Callable[[str], None]
+"""Tells the user something about their input, before the run starts."""
+
+
+class CorpusSource(Method):
+    kind: ClassVar[str] = "corpus"
+
+    simulated: ClassVar[bool] = False
+    """Every output of a run on this corpus says that it is not real speech."""
+
+    @abstractmethod
+    def utterances(self, note: Note) -> list[Utterance]:
+        """List the corpus, in any order. Raise `InputError` for what cannot be read."""
+
+    def read(self, utterance: Utterance) -> Recording:
+        return read_recording(utterance)
+
+    def promise(self, utterance: Utterance) -> tuple[int, Seconds] | None:
+        """The rate and rough length of a generated clip, so that it need not be made to be checked."""
+        return None

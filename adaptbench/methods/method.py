@@ -1,0 +1,78 @@
+"""A method is a frozen pydantic class: its fields are its parameters, its docstring its manual."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
+
+from adaptbench.base import Unsuitable
+from adaptbench.signal import Description
+
+Role: TypeAlias = Literal["background", "enrol", "adapt", "test"]
+ROLES: tuple[Role, ...] = ("background", "enrol", "adapt", "test")
+
+
+def _existing(path: Path, info: ValidationInfo) -> Path:
+    folder = (info.context or {}).get("folder", Path.cwd())
+    found = Path(folder, path.expanduser()).resolve()
+    if not found.exists():
+        raise ValueError(f"{found} does not exist")
+    return found
+
+
+InputPath: TypeAlias = Annotated[Path, AfterValidator(_existing)]
+"""A file or folder, relative to the suite. Its content, not its name, goes into cache keys."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The system that a method is about to be part of, as far as it is known while planning."""
+
+    task: str
+    description: Description
+    """Of the front-end's output."""
+    frontend: "Method"
+    model: "Method"
+
+
+class Method(BaseModel):
+    """Base of every plugin. Derive from one of its kinds, not from this."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+
+    kind: ClassVar[str]
+    name: ClassVar[str]
+    """What suites call it. By default the class name: `RobustMap` is `robust-map`."""
+    tasks: ClassVar[tuple[str, ...] | None] = None
+    """The tasks it serves. None: all."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "name" not in vars(cls):
+            cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_", "-", cls.__name__).lower()
+
+    @classmethod
+    def chain(cls, steps: Sequence[Any]) -> "Method":
+        """The one method that a suite's list of methods stands for."""
+        if len(steps) != 1:
+            raise Unsuitable(f"A {cls.kind} is one method; it cannot be a list of {len(steps)}.")
+        only: Method = steps[0]
+        return only
+
+    def check(self, setting: Setting) -> None:
+        """Raise `Unsuitable`, with the reason, if the method cannot work in `setting`."""
+
+    def overrides(self, base: type["Method"], hook: str) -> bool:
+        """Whether this method has its own version of one of `base`'s optional hooks."""
+        return getattr(type(self), hook) is not getattr(base, hook)
+
+    def walk(self) -> Iterator["Method"]:
+        """This method and every method nested in its parameters."""
+        yield self
+        for _, value in self:
+            for item in value if isinstance(value, tuple | list) else (value,):
+                if isinstance(item, Method):
+                    yield from item.walk()

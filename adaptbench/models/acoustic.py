@@ -1,0 +1,61 @@
+"""What adaptation needs of a model, so that each method is written once for every task."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from adaptbench.base import Floats, Stored
+from adaptbench.models.gaussians import Covariance, Gaussians
+from adaptbench.models.statistics import Statistics
+from adaptbench.signal import Speech
+
+Weigh: TypeAlias = Callable[[Floats], Floats]
+"""From all frames' log-likelihoods to their weights."""
+
+
+@dataclass(frozen=True, eq=False)
+class AcousticModel(Stored, ABC):
+    """Gaussians, and a way to align frames with them. Per-frame results follow `select(speech)`."""
+
+    gaussians: Gaussians
+
+    def with_gaussians(self, gaussians: Gaussians) -> Self:
+        return replace(self, gaussians=gaussians)
+
+    def with_means(self, means: Floats) -> Self:
+        return self.with_gaussians(self.gaussians.with_means(means))
+
+    def select(self, speech: Speech) -> Speech:
+        """The frames that this kind of model describes: by default, those marked as speech."""
+        return speech.only(speech.features.speech)
+
+    @abstractmethod
+    def log_likelihoods(self, speech: Speech) -> Floats:
+        """Each frame's log-likelihood, given the labels if the model uses them."""
+
+    @abstractmethod
+    def statistics(self, speech: Speech, second: Covariance | None = None) -> Statistics:
+        """Statistics weighted by `speech.weights`; `second` asks for second-order ones of that type."""
+
+    @abstractmethod
+    def fresh(self, speech: Speech, components: int, rng: np.random.Generator) -> Self:
+        """An untrained model of this kind, from which `trained` can fit one speaker's speech.
+
+        `components` is a wish: a model whose structure is fixed may return itself.
+        """
+
+    def trained(self, speech: Speech, iterations: int, weigh: Weigh | None = None) -> tuple[Self, Statistics]:
+        """EM from this model, and its last statistics. `weigh` reweights the frames every iteration."""
+        model, speech = self, self.select(speech)
+        for _ in range(iterations):
+            weighted = speech if weigh is None else speech.weighted(weigh(model.log_likelihoods(speech)))
+            statistics = model.statistics(weighted, model.gaussians.covariance)
+            model = model.with_gaussians(model.gaussians.estimated(statistics))
+        return model, statistics
+
+    def log_likelihood_ratios(self, models: Sequence[Self], speech: Speech) -> Floats:
+        """(models, frames): each model's log-likelihoods less this one's."""
+        return np.stack([model.log_likelihoods(speech) for model in models]) - self.log_likelihoods(speech)

@@ -1,0 +1,84 @@
+"""Log-likelihood ratios of many mixtures against one background, side by side in one GEMM."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from adaptbench.base import Floats, blocks
+from adaptbench.models.gaussians import Gaussians
+from adaptbench.models.kernel import Expansion, normalise_columns
+
+_BLOCK_FRAMES = 512
+# With the block, this keeps a GEMM's output in the processor's second-level cache.
+_BLOCK_GAUSSIANS = 320
+_SAFE_LOG_RATIO = 60
+
+
+def frame_ratios(models: Sequence[Gaussians], background: Gaussians, frames: Floats) -> Floats:
+    """(models, frames): `log p(x | model) - log p(x | background)`, exactly."""
+    expansion = Expansion.around(background)
+    if any(model.covariance == "full" for model in models):
+        expansion = replace(expansion, products="full")
+    base = expansion.coefficients(background)
+    stacks = _stacks(models, background, expansion, base)
+    base = base.astype(np.float32)
+
+    ratios = np.empty((len(models), len(frames)), np.float32)
+    for block in blocks(len(frames), _BLOCK_FRAMES):
+        terms = expansion.terms(frames[block])
+        log_posteriors = base @ terms
+        log_background, _ = normalise_columns(log_posteriors.copy())
+        log_posteriors -= log_background
+        for numbers, coefficients in stacks:
+            size = coefficients.shape[1]
+            if size == expansion.size:
+                densities = (coefficients @ terms).reshape(len(numbers), -1, terms.shape[1])
+                ratios[numbers, block] = normalise_columns(densities)[0] - log_background
+            else:
+                ratios[numbers, block] = _tied_ratios(coefficients, terms[:size], log_posteriors)
+    return ratios
+
+
+def _stacks(
+    models: Sequence[Gaussians], background: Gaussians, expansion: Expansion, base: Floats
+) -> list[tuple[list[int], Floats]]:
+    """Models of one shape, with their coefficients stacked.
+
+    A model with the background's covariances shares its quadratic term, so only the difference in the
+    constant and linear terms is kept, which halves its GEMM.
+    """
+    by_shape: dict[tuple[int, ...], list[tuple[int, Floats]]] = defaultdict(list)
+    for number, model in enumerate(models):
+        coefficients = expansion.coefficients(model)
+        if np.array_equal(model.covariances, background.covariances):
+            coefficients = (coefficients - base)[:, : 1 + model.dimension]
+        by_shape[coefficients.shape].append((number, coefficients))
+    return [
+        ([number for number, _ in alike[part]], np.concatenate([c for _, c in alike[part]], dtype=np.float32))
+        for (components, _), alike in by_shape.items()
+        for part in blocks(len(alike), max(1, _BLOCK_GAUSSIANS // components))
+    ]
+
+
+def _tied_ratios(differences: Floats, terms: Floats, log_posteriors: Floats) -> Floats:
+    """`log Σ P(k | x) exp(difference_k · terms)`.
+
+    For speech these exponents are small, so the usual search for their maximum is left out. Frames
+    where that was not safe, such as outliers, are done again with it.
+    """
+
+    def exponents(frames: slice | np.ndarray) -> Floats:
+        stacked: Floats = differences @ terms[:, frames]
+        stacked = stacked.reshape(-1, len(log_posteriors), stacked.shape[1])
+        stacked += log_posteriors[:, frames]
+        return stacked
+
+    densities = exponents(slice(None))
+    with np.errstate(over="ignore", divide="ignore"):
+        ratios: Floats = np.log(np.exp(densities, out=densities).sum(axis=1))
+    unsafe = np.flatnonzero(np.abs(ratios).max(axis=0) > _SAFE_LOG_RATIO)
+    if len(unsafe):
+        ratios[:, unsafe], _ = normalise_columns(exponents(unsafe))
+    return ratios

@@ -1,0 +1,3 @@
+"""From a suite to a run folder."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Error rates, intervals and paired tests."""
+
+__all__: list[str] = []

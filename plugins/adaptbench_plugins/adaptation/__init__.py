@@ -1,0 +1,1 @@
+"""Ways to follow a speaker from session to session."""

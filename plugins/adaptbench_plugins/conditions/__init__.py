@@ -1,0 +1,1 @@
+"""What happens to speech before a system hears it."""

@@ -1,0 +1,1 @@
+"""From scores or words to one figure."""

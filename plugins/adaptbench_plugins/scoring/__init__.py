@@ -1,0 +1,1 @@
+"""From models and test speech to scores or words."""

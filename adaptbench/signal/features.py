@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from adaptbench.base import Floats, Ints, Mask, Stored, offsets_of, rows_of
+from adaptbench.base import Floats, Ints, Mask, Stored, offsets_of, read_only, rows_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,8 @@ class Description(Stored):
     """(statics, bands), while the statics are exactly `dct @ log(band powers)`. CMN ends that."""
     delta_orders: int = 0
     """Columns are the statics, then this many blocks of time derivatives of the same width."""
+    delta_window: int = 2
+    """Each block is `deltas` of the one before, over this many frames on each side."""
 
     def opaque(self) -> Self:
         """The description after a step that mixes or redefines the columns."""
@@ -44,6 +46,10 @@ class Features(Stored):
     description: Description = field(default_factory=Description)
     sessions: Ints | None = None
     """As `Audio.sessions`. Only front-ends see it."""
+
+    def __post_init__(self) -> None:
+        for name in ("frames", "speech", "energy_db"):
+            object.__setattr__(self, name, read_only(getattr(self, name)))
 
     @classmethod
     def of(cls, utterances: Sequence[Floats], description: Description | None = None) -> Self:

@@ -4,11 +4,15 @@ Every public name is imported from here. Names load on first use, so that `--hel
 processes do not pay for pandas or matplotlib.
 """
 
+import time
 from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
+
+# A plugin edited after this moment may differ from the code in memory, so its file cannot key the cache.
+IMPORTED_NS = time.time_ns()
 
 _PUBLIC_PACKAGES = ("base", "signal", "models", "corpus", "methods", "stats", "runner")
 

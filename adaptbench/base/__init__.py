@@ -8,6 +8,7 @@ from adaptbench.base.arrays import (
     blocks,
     offsets_of,
     owners,
+    read_only,
     rows_of,
     sum_by_utterance,
 )
@@ -29,6 +30,7 @@ __all__ = [
     "listing",
     "offsets_of",
     "owners",
+    "read_only",
     "rows_of",
     "seeded",
     "stored_bytes",

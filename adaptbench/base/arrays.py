@@ -44,6 +44,14 @@ def sum_by_utterance(values: NDArray[Any], offsets: Ints, axis: int = 0) -> Floa
     return sums
 
 
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view that cannot be written to, so that no method can change what another will be given."""
+    if array.flags.writeable:
+        array = array.view()
+        array.flags.writeable = False
+    return array
+
+
 def blocks(count: int, size: int) -> Iterator[slice]:
     """Slices of at most `size` that cover `range(count)`."""
     return (slice(start, min(start + size, count)) for start in range(0, count, size))

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from adaptbench.base import Floats, Ints, Stored, offsets_of, rows_of
+from adaptbench.base import Floats, Ints, Stored, offsets_of, read_only, rows_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +22,9 @@ class Audio(Stored):
     """What a loudspeaker played meanwhile, sample for sample: an echo canceller's reference."""
     sessions: Ints | None = None
     """Equal for utterances that a front-end may pool. None: each stands alone, as test speech does."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "samples", read_only(self.samples))
 
     @classmethod
     def of(cls, clips: Sequence[Floats], rate: int) -> Self:

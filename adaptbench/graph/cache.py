@@ -1,0 +1,113 @@
+"""The folder of stage results. It is disposable, and several runs may share it at once."""
+
+import os
+import re
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from adaptbench.base import InputError, State
+from adaptbench.base.archive import DamagedArchive, read_archive, write_archive
+
+DEFAULT_LIMIT_GB = 20.0
+
+# Pruning deletes nothing else, even if the cache is pointed at a folder of the user's own.
+_OURS = re.compile(r"[0-9a-f]{32}\.(stage|trace|stage\.[0-9a-f]{32}\.partial)")
+_ABANDONED_SECONDS = 24 * 3600
+
+
+class CacheError(Exception):
+    """The cache cannot be written, as on a full disk. No method is at fault, so the run stops."""
+
+
+@dataclass(frozen=True)
+class Usage:
+    entries: int
+    bytes: int
+
+
+class Cache:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
+        self._verified: set[tuple[str, int, int, int]] = set()
+
+    @classmethod
+    def default(cls) -> Self:
+        from platformdirs import user_cache_path
+
+        return cls(Path(os.environ.get("ADAPTBENCH_CACHE") or user_cache_path("adaptbench")).expanduser())
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Path]]:
+        return type(self), (self.folder,)
+
+    @property
+    def limit_gb(self) -> float:
+        text = os.environ.get("ADAPTBENCH_CACHE_GB") or DEFAULT_LIMIT_GB
+        try:
+            return float(text)
+        except ValueError:
+            raise InputError(f'ADAPTBENCH_CACHE_GB is "{text}"; it must be a number of gigabytes.') from None
+
+    def path(self, key: str) -> Path:
+        return self.folder / "stages" / key[:2] / f"{key}.stage"
+
+    def __contains__(self, key: str) -> bool:
+        return self.path(key).exists()
+
+    def load(self, key: str) -> State:
+        """Raises KeyError for an entry that is missing or damaged."""
+        path = self.path(key)
+        try:
+            status = path.stat()
+            seen = (key, status.st_ino, status.st_size, status.st_mtime_ns)
+            value = read_archive(path, verify=seen not in self._verified)
+        except (FileNotFoundError, DamagedArchive):
+            raise KeyError(key) from None
+        self._verified.add(seen)
+        with suppress(OSError):  # a colleague's entry, or one just pruned
+            os.utime(path, ns=(time.time_ns(), status.st_mtime_ns))
+        return value
+
+    def store(self, key: str, value: State) -> None:
+        path = self.path(key)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_archive(path, value)
+        except OSError as error:
+            # Windows will not replace an entry that another run has just written and mapped.
+            if not (isinstance(error, PermissionError) and path.exists()):
+                raise CacheError(
+                    f"Cannot write to the cache in {self.folder}: {error.strerror}. Make room with "
+                    '"adaptbench cache prune", or set ADAPTBENCH_CACHE to another folder. '
+                    "Earlier results are intact, and the same command will resume."
+                ) from error
+
+    def usage(self) -> Usage:
+        sizes = [status.st_size for _, status in self._files()]
+        return Usage(len(sizes), sum(sizes))
+
+    def prune(self, limit_gb: float, keep: Collection[str] = ()) -> Usage:
+        """Delete the least recently used entries until the rest fit. Returns what was deleted."""
+        files = sorted(self._files(), key=lambda file: file[1].st_atime_ns)
+        excess = sum(status.st_size for _, status in files) - limit_gb * 1e9
+        deleted = []
+        for path, status in files:
+            finished = path.suffix == ".stage"
+            abandoned = not finished and time.time() - status.st_mtime > _ABANDONED_SECONDS
+            if abandoned or (finished and (excess > 0 or limit_gb <= 0) and path.stem not in keep):
+                with suppress(OSError):  # in use on Windows, or already gone
+                    path.unlink()
+                    deleted.append(status.st_size)
+                    excess -= status.st_size
+        return Usage(len(deleted), sum(deleted))
+
+    def _files(self) -> list[tuple[Path, os.stat_result]]:
+        files = []
+        for path in (self.folder / "stages").glob("??/*"):
+            if _OURS.fullmatch(path.name):
+                with suppress(FileNotFoundError):
+                    files.append((path, path.stat()))
+        return files

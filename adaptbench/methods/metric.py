@@ -1,8 +1,9 @@
 """Metrics: from a cell's stored outputs to one figure, under any weighting of the speakers."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from adaptbench.base import Floats, Ints
 from adaptbench.methods.method import Method
+from adaptbench.stats import Pairs, Roc, RocByPair
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,13 +35,34 @@ class Outcomes:
 
         A row counts by its speaker's weight, times its talker's if that is someone else.
         """
-        count = weights.shape[1]
-        pairs, pair_of_row = np.unique(
-            self.speaker.astype(np.int64) * count + self.talker, return_inverse=True
-        )
-        speaker, talker = np.divmod(pairs, count)
-        pair_weights = weights[:, speaker] * np.where(speaker == talker, 1, weights[:, talker])
-        return np.asarray(pair_weights @ np.bincount(pair_of_row, values, len(pairs)))
+        pairs = self._pairs
+        per_pair = np.bincount(pairs.of_row, values, len(pairs)).astype(np.float64)
+        return pairs.totals(per_pair[:, None], weights)[:, 0]
+
+    def mean(self, values: NDArray[Any], among: NDArray[Any], weights: Floats) -> Floats:
+        """(draws,): the mean of `values` over the rows that `among` marks. NaN if a draw has none."""
+        with np.errstate(invalid="ignore"):
+            return self.total(np.where(among, values, 0), weights) / self.total(among, weights)
+
+    @cached_property
+    def roc(self) -> Roc:
+        """The exact curve of `score` and `target`."""
+        return Roc.of(self["score"], self["target"])
+
+    def from_roc(self, figure: Callable[[Roc], Floats], weights: Floats) -> Floats:
+        """(draws,): a `figure` of the curve. Exact for a row of ones; resamples use a thinned curve."""
+        plain = (weights == 1).all(axis=1)
+        if plain.all():
+            return np.repeat(figure(self.roc), len(weights))
+        return np.where(plain, figure(self.roc), figure(self._roc_by_pair.under(weights)))
+
+    @cached_property
+    def _pairs(self) -> Pairs:
+        return Pairs.of(self.speaker, self.talker)
+
+    @cached_property
+    def _roc_by_pair(self) -> RocByPair:
+        return RocByPair.of(self.roc, self["score"], self["target"], self.speaker, self.talker)
 
 
 class Metric(Method):

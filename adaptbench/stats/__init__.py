@@ -1,3 +1,6 @@
 """Error rates, intervals and paired tests."""
 
-__all__: list[str] = []
+from adaptbench.stats.resampling import Pairs, speaker_weights
+from adaptbench.stats.roc import Roc, RocByPair
+
+__all__ = ["Pairs", "Roc", "RocByPair", "speaker_weights"]

@@ -1,0 +1,32 @@
+"""The detection cost function."""
+
+from pydantic import Field
+
+from adaptbench import Floats, Metric, Outcomes
+
+
+class _Dcf(Metric):
+    prior: float = Field(0.01, gt=0, lt=1, description="The share of attempts that come from the target.")
+    miss_cost: float = Field(1.0, gt=0, description="The cost of turning a target away.")
+    false_accept_cost: float = Field(1.0, gt=0, description="The cost of letting an impostor in.")
+
+    @property
+    def odds(self) -> float:
+        """How much more the miss rate weighs than the false accept rate."""
+        return self.prior * self.miss_cost / ((1 - self.prior) * self.false_accept_cost)
+
+    def cost(self, miss: Floats, false_accept: Floats) -> Floats:
+        return (self.odds * miss + false_accept) / min(self.odds, 1)
+
+
+class MinDcf(_Dcf):
+    """The lowest detection cost at any threshold.
+
+        DCF = miss_cost · prior · P(miss) + false_accept_cost · (1 - prior) · P(false accept)
+
+    divided by the cost of the better of accepting everyone and accepting no one, so it is at most 1.
+    With a low prior it rests on the few highest impostor scores, and needs many trials to be steady.
+    """
+
+    def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
+        return outcomes.from_roc(lambda roc: self.cost(roc.miss, roc.false_accept).min(axis=1), weights)

@@ -1,57 +1,84 @@
 """Additive noise."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 from pydantic import Field
 
 from adaptbench import Audio, Condition, Draws, Floats, InputPath, Unsuitable, active_power
-from adaptbench_plugins.conditions.sounds import coloured, draw_file, stretch_of
+from adaptbench_plugins.conditions.sounds import coloured, draw_file, padded, scaled_to, stretch_of
 
-_EXPONENTS = {"white": 0, "pink": 1, "brown": 2}
+Source: TypeAlias = Literal["white", "pink", "brown", "blue", "babble", "talker"] | InputPath
+SOURCES = "A colour, `babble`, one competing `talker`, or an audio file or a folder of them."
+
+_EXPONENTS = {"white": 0, "pink": 1, "brown": 2, "blue": -1}
+_BABBLE_TALKERS = 6
+_MOST_DRAWS = 1000
 
 
-class Noise(Condition):
-    """Adds noise at a true SNR: the active speech level (ITU-T P.56) over the power of the stretch used."""
+class _Interference(Condition):
+    """A condition that plays a second sound beside the speech."""
 
-    source: Literal["white", "pink", "brown", "babble"] | InputPath = Field(
-        "white", description="A colour, `babble`, or an audio file or a folder of them."
-    )
-    snr_db: float = Field(10, ge=-30, le=100, description="Signal-to-noise ratio.")
-    pad_seconds: float = Field(0, ge=0, le=10, description="Noise alone, before and after the utterance.")
-    talkers: int = Field(6, ge=1, le=64, description="Voices in `babble`.")
+    source: Source = Field("white", description=SOURCES)
+    snr_db: float = Field(10, ge=-30, le=100, description="Active speech level over this sound's power.")
 
     @property
     def uses_background(self) -> bool:
-        return self.source == "babble"
+        return self.source in ("babble", "talker")
 
-    def corrupt_audio(self, audio: Audio, draws: Draws) -> Audio:
-        pad = round(self.pad_seconds * audio.rate)
-        voices = list(draws.background.audio()) if self.uses_background and draws.background else []
-        clips = []
-        for number, speech in enumerate(audio):
-            clip = np.pad(audio.channels(number), ((0, 0), (pad, pad)))
-            wanted = active_power(speech, audio.rate) / 10 ** (self.snr_db / 10)
-            rng = draws.rng(number)
-            for channel in clip if wanted else ():
-                noise = self._draw(len(channel), audio.rate, voices, rng)
-                while not noise.any():
-                    noise = self._draw(len(channel), audio.rate, voices, rng)
-                channel += noise * np.sqrt(wanted * len(noise) / (noise @ noise))
-            clips.append(clip)
-        return audio.with_clips(clips)
+    def _powers(self, audio: Audio) -> list[float]:
+        """The mean square that the sound must have beside each utterance."""
+        return [active_power(speech, audio.rate) / 10 ** (self.snr_db / 10) for speech in audio]
 
-    def _draw(self, length: int, rate: int, voices: list[Floats], rng: np.random.Generator) -> Floats:
+    def _voices(self, draws: Draws) -> Audio | None:
+        return draws.background.audio() if self.uses_background and draws.background is not None else None
+
+    def _sound(self, length: int, rate: int, voices: Audio | None, rng: np.random.Generator) -> Floats:
+        """A stretch of the source that is not digital silence."""
+        for _ in range(_MOST_DRAWS):
+            sound = self._draw(length, rate, voices, rng)
+            if length == 0 or sound.any():
+                return sound
+        raise Unsuitable(f"{self.source} is almost all digital silence. Trim it, or use it in `bursts`.")
+
+    def _draw(self, length: int, rate: int, voices: Audio | None, rng: np.random.Generator) -> Floats:
         if isinstance(self.source, Path):
             return stretch_of(draw_file(self.source, rate, rng), length, rng)
-        if self.source != "babble":
+        if self.source in _EXPONENTS:
             return coloured(length, rate, _EXPONENTS[self.source], rng)
-        if not voices:
-            raise Unsuitable("Babble is made of the background speakers, and there are none.")
-        babble = np.zeros(length, np.float32)
-        for voice in rng.integers(len(voices), size=self.talkers):
-            own = np.roll(voices[voice], rng.integers(1 << 30))
-            if own.any() and own.std() > 0:
-                babble += stretch_of(own, length, rng) / own.std()
-        return babble
+        if voices is None or not len(voices.mono):
+            raise Unsuitable(f"{self.source} is made of the background speakers' audio, and there is none.")
+        talkers = _BABBLE_TALKERS if self.source == "babble" else 1
+        stretches = [stretch_of(voices.mono, length, rng) for _ in range(talkers)]
+        return np.asarray(np.sum([scaled_to(stretch, 1) for stretch in stretches], axis=0))
+
+
+class Noise(_Interference):
+    """Adds noise at a true SNR: the active speech level (ITU-T P.56) over the power of the stretch used.
+
+    Each utterance draws its own file and stretch; a short file is looped. `babble` is six background
+    speakers at equal levels and `talker` is one, so neither holds a tested voice. The level is measured
+    before any padding. The microphones of an array each get their own draw, which is the easiest noise
+    for a beamformer.
+    """
+
+    pad_seconds: float = Field(0, ge=0, le=10, description="Noise alone, before and after the utterance.")
+    swing_db: float = Field(0, ge=0, le=30, description="The noise's level swings this far up and down.")
+    swing_hz: float = Field(1, gt=0, le=50, description="Swings a second.")
+
+    def corrupt_audio(self, audio: Audio, draws: Draws) -> Audio:
+        powers, voices = self._powers(audio), self._voices(draws)
+        pad = round(self.pad_seconds * audio.rate)
+        audio = padded(audio, pad, pad)
+        noisy = audio.samples.copy()
+        for number, power in enumerate(powers):
+            rng = draws.rng(number)
+            phase = rng.random()
+            for channel in noisy[:, audio.offsets[number] : audio.offsets[number + 1]]:
+                noise = self._sound(len(channel), audio.rate, voices, rng)
+                if self.swing_db:
+                    cycles = phase + self.swing_hz * np.arange(len(noise)) / audio.rate
+                    noise = noise * 10 ** (self.swing_db / 20 * np.sin(2 * np.pi * cycles))
+                channel += scaled_to(noise, power)
+        return audio.with_samples(noisy)

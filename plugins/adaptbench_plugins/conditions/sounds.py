@@ -1,11 +1,12 @@
 """Sounds that conditions mix in or convolve with."""
 
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from adaptbench import Floats, InputError, Utterance, read_recording
+from adaptbench import Audio, Floats, InputError, Utterance, read_recording
 
 _AUDIO_SUFFIXES = {".aif", ".aiff", ".au", ".caf", ".flac", ".mp3", ".ogg", ".opus", ".sph", ".wav"}
 
@@ -58,3 +59,29 @@ def coloured(length: int, rate: int, exponent: float, rng: np.random.Generator) 
     shape = np.maximum(np.fft.rfftfreq(size, 1 / rate) / 50, 1) ** (-exponent / 2)
     spectrum = rng.standard_normal(size + 2, np.float32).view(np.complex64) * shape.astype(np.float32)
     return np.fft.irfft(spectrum)[:length]
+
+
+def scaled_to(sound: Floats, power: float) -> Floats:
+    """`sound` with that mean square in its first channel. Digital silence stays as it is."""
+    own = mean_square(np.atleast_2d(sound)[0])
+    return sound * np.float32(np.sqrt(power / own)) if own else sound
+
+
+def mean_square(sound: Floats) -> float:
+    return float(np.square(sound, dtype=np.float64).sum()) / max(len(sound), 1)
+
+
+def padded(audio: Audio, before: int, after: int) -> Audio:
+    """With so many zeros before and after each utterance, and its far-end signal."""
+    if before == after == 0:
+        return audio
+    offsets = audio.offsets + (before + after) * np.arange(len(audio) + 1)
+    rows = np.arange(audio.offsets[-1]) + np.repeat(offsets[:-1] + before - audio.offsets[:-1], audio.lengths)
+
+    def spread(values: Floats) -> Floats:
+        wider = np.zeros((*values.shape[:-1], offsets[-1]), np.float32)
+        wider[..., rows] = values
+        return wider
+
+    far_end = None if audio.far_end is None else spread(audio.far_end)
+    return replace(audio, samples=spread(audio.samples), offsets=offsets, far_end=far_end)

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Features, Floats, State, sum_by_utterance
+from adaptbench import Background, Features, Floats, State, leaky_sum, sum_by_utterance
 from adaptbench_plugins.frontends.deltas import _AlongTime
 
 
@@ -50,3 +50,29 @@ class Cmvn(Cmn):
         centred = super().process(features).frames
         spread = np.sqrt(self._mean(centred * centred, features))
         return features.with_frames(centred / np.where(spread > 0, spread, 1))
+
+
+class RealtimeCmn(_AlongTime):
+    """Subtracts a running mean, `m[t] = α·x[t] + (1 - α)·m[t-1]`, and so needs no later frame.
+
+    The mean starts from that of the background speech in every utterance, and moves only on frames
+    marked as speech. After one time constant 63% of a channel is gone, so an utterance much shorter
+    than that is hardly compensated.
+    """
+
+    seconds: float = Field(5, ge=0.05, le=600, description="The time constant.")
+
+    def fit(self, background: Background) -> State:
+        features = background.speech().features
+        return features.frames[features.speech].mean(axis=0, dtype=np.float64).astype(np.float32)
+
+    def process(self, features: Features, learned: State = None) -> Features:
+        pole = float(np.exp(-1 / (self.seconds * features.description.frame_rate)))
+        centred = features.with_frames(features.frames - learned)
+        speech = centred.only(features.speech)
+        means = (1 - pole) * leaky_sum(speech.frames, speech.offsets, pole)
+        latest = np.cumsum(features.speech) - 1
+        begun = latest >= np.repeat(speech.offsets[:-1], features.lengths)
+        frames = centred.frames.copy()
+        frames[begun] -= means[latest[begun]]
+        return features.with_frames(frames)

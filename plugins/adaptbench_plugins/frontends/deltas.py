@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Description, Features, FeatureStep, State, Unsuitable, deltas
+from adaptbench import Description, Features, FeatureStep, State, Unsuitable, deltas, neighbours
 
 
 class _AlongTime(FeatureStep):
@@ -39,3 +39,20 @@ class Deltas(_AlongTime):
         for _ in range(self.order):
             columns.append(deltas(columns[-1], features.offsets, self.window))
         return features.with_frames(np.hstack(columns))
+
+
+class Splice(_AlongTime):
+    """Puts each frame's neighbours beside it, earliest first; the ends of an utterance are repeated.
+
+    The columns are then many and strongly correlated: follow it with `lda` or `pca`.
+    """
+
+    context: int = Field(3, ge=1, le=20, description="Frames on each side.")
+
+    def describe(self, before: Description) -> Description:
+        return super().describe(before).opaque()
+
+    def process(self, features: Features, learned: State = None) -> Features:
+        rows = neighbours(features.offsets, np.arange(-self.context, self.context + 1))
+        spliced = features.frames.take(rows.T, axis=0)
+        return features.with_frames(spliced.reshape(len(spliced), len(rows) * features.dimension))

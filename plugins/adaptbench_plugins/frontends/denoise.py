@@ -5,9 +5,16 @@ from abc import abstractmethod
 import numpy as np
 from pydantic import Field
 
-from adaptbench import AudioStep, Floats, istft, stft, stft_size
+from adaptbench import AudioStep, Floats, Ints, istft, stft, stft_size
 
 _SILENT_BELOW_PEAK = 1e-10
+
+
+def quiet_frames(power: Floats, share: float) -> Ints:
+    """The quietest `share` of the frames of an `stft`'s power, digital silence apart."""
+    levels = power[1:-2].sum(axis=1)  # the others reach past the ends, and seem quiet for that reason
+    audible = np.flatnonzero(levels > _SILENT_BELOW_PEAK * levels.max(initial=0))
+    return 1 + audible[np.argsort(levels[audible])[: max(round(share * len(audible)), 1)]]
 
 
 class _Denoiser(AudioStep):
@@ -22,13 +29,10 @@ class _Denoiser(AudioStep):
     def process_utterance(self, samples: Floats, rate: int) -> Floats:
         spectra = stft(samples, stft_size(rate))
         power = np.square(np.abs(spectra), dtype=np.float64)
-        whole = power[1:-2]  # the others reach past the ends, and seem quiet for that reason
-        levels = whole.sum(axis=1)
-        audible = np.flatnonzero(levels > _SILENT_BELOW_PEAK * levels.max(initial=0))
-        if len(audible) == 0:
+        quiet = quiet_frames(power, self.quiet)
+        if len(quiet) == 0:
             return samples
-        quietest = audible[np.argsort(levels[audible])[: max(round(self.quiet * len(audible)), 1)]]
-        noise = whole[quietest].mean(axis=0)
+        noise = power[quiet].mean(axis=0)
         snr = np.maximum(power / (noise + _SILENT_BELOW_PEAK * noise.mean()), _SILENT_BELOW_PEAK)
         return istft(spectra * self.gains(snr).astype(np.float32), len(samples))
 
@@ -46,3 +50,25 @@ class SpectralSubtraction(_Denoiser):
 
     def gains(self, snr: Floats) -> Floats:
         return np.asarray(np.sqrt(np.maximum(snr - self.factor, self.floor) / snr))
+
+
+class Wiener(_Denoiser):
+    """Scales each cell by `ξ / (1 + ξ)`, where `ξ` is the speech's power over the noise's.
+
+    `ξ` is decision-directed (Ephraim and Malah, 1984): `memory` times the last frame's cleaned power,
+    plus the rest times this frame's excess over the noise. That leaves less musical noise than
+    subtraction, and smears onsets. The noise is found as in `spectral-subtraction`, with the same limits.
+    """
+
+    memory: float = Field(0.9, ge=0, lt=1, description="Weight of the last frame.")
+    floor_db: float = Field(-15, ge=-60, le=0, description="The least gain.")
+
+    def gains(self, snr: Floats) -> Floats:
+        fresh = (1 - self.memory) * np.maximum(snr - 1, 0)
+        gains = np.empty_like(snr)
+        cleaned = np.zeros(snr.shape[1])
+        for frame in range(len(snr)):
+            prior = self.memory * cleaned + fresh[frame]
+            gains[frame] = prior / (1 + prior)
+            cleaned = gains[frame] ** 2 * snr[frame]
+        return np.maximum(gains, 10 ** (self.floor_db / 20))

@@ -10,6 +10,8 @@ from adaptbench import Description, Extractor, Floats, Framing
 TINY = 1e-36
 """Keeps the logarithm of digital silence finite, and is lost in anything audible."""
 
+WARP: float = Field(1, ge=0.5, le=2, description="Frequencies are divided by it: above 1 for a child.")
+
 
 class _Framed(Extractor):
     frame_ms: float = Field(25, ge=5, le=100, description="Length of a frame.")

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from adaptbench import Audio, Description, Features, Floats, State, Unsuitable, dct_matrix, mel_bank
-from adaptbench_plugins.frontends.framed import _Framed, band_powers
+from adaptbench_plugins.frontends.framed import WARP, _Framed, band_powers
 
 
 class Mfcc(_Framed):
@@ -22,7 +22,7 @@ class Mfcc(_Framed):
     bands: int = Field(24, ge=2, le=128, description="Mel bands.")
     low_hz: float = Field(20, ge=0, description="Lower edge of the first band.")
     high_hz: float | None = Field(None, gt=0, description="Upper edge of the last. Default: half the rate.")
-    warp: float = Field(1, ge=0.5, le=2, description="Frequencies are divided by it: above 1 for a child.")
+    warp: float = WARP
 
     @model_validator(mode="after")
     def _enough_bands(self) -> Self:

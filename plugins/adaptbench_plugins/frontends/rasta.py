@@ -5,6 +5,8 @@ from pydantic import Field
 from adaptbench import Features, Floats, Ints, State, deltas, leaky_sum
 from adaptbench_plugins.frontends.deltas import _AlongTime
 
+POLE: float = Field(0.94, gt=0, lt=1, description="Of the RASTA filter; nearer 1 remembers longer.")
+
 
 def rasta_filter(frames: Floats, offsets: Ints, pole: float) -> Floats:
     # The numerator is the usual delta, and centring it removes its delay of two frames.
@@ -19,7 +21,7 @@ class Rasta(_AlongTime):
     voice marks. It also removes the speaker's mean spectrum, and does nothing about additive noise.
     """
 
-    pole: float = Field(0.94, gt=0, lt=1, description="Nearer 1 remembers longer.")
+    pole: float = POLE
 
     def process(self, features: Features, learned: State = None) -> Features:
         return features.with_frames(rasta_filter(features.frames, features.offsets, self.pole))

@@ -1,0 +1,119 @@
+"""Making one signal of several microphones, knowing neither their places nor the speaker's."""
+
+from abc import abstractmethod
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from adaptbench import Audio, AudioStep, Setting, State, istft, stft, stft_size
+from adaptbench_plugins.conditions.array import require_rooms
+from adaptbench_plugins.frontends.denoise import quiet_frames
+
+Spectra: TypeAlias = NDArray[np.complexfloating]
+
+_LOADING = 1e-3
+_LONGEST_DELAY_SECONDS = 0.0015  # sound crosses half a metre
+_DELAY_STEPS = 8  # a sample
+
+
+class _Combiner(AudioStep):
+    """One microphone, or too little sound to learn from, passes through."""
+
+    frame_ms: float = Field(64, ge=8, le=512, description="Length of a frame, to the nearest power of two.")
+
+    @abstractmethod
+    def combine(self, spectra: Spectra, rate: int) -> Spectra:
+        """(frames, bins) from (microphones, frames, bins)."""
+
+    def process(self, audio: Audio, learned: State = None) -> Audio:
+        if len(audio.samples) == 1:
+            return audio
+        size = stft_size(audio.rate, self.frame_ms)
+        clips = []
+        for number, first in enumerate(audio):
+            spectra = stft(audio.channels(number), size).astype(np.complex128)
+            if len(quiet_frames(abs(spectra[0]) ** 2, 1)) <= len(spectra):
+                clips.append(first)
+            else:
+                clips.append(istft(self.combine(spectra, audio.rate).astype(np.complex64), len(first)))
+        return audio.with_clips(clips)
+
+
+class Beamform(_Combiner):
+    """Steers the microphones at the speaker, who is whatever the quietest frames lack.
+
+    `delay-and-sum` averages them, each moved by the peak of its phase-transformed cross-correlation
+    with the first, once the noise's is subtracted. `mvdr` passes the speech as the first microphone hears
+    it with the least noise: `w = N⁻¹h / (hᴴN⁻¹h)`, where `N` is the noise's covariance and `h` comes
+    from the principal generalised eigenvector. Both need a pause in the clip and a steady noise; neither
+    can tell a competing talker from the speaker.
+    """
+
+    method: Literal["mvdr", "delay-and-sum"] = Field("mvdr", description="How the weights are chosen.")
+    quiet: float = Field(0.3, gt=0, lt=1, description="The share of frames taken to be noise alone.")
+
+    def combine(self, spectra: Spectra, rate: int) -> Spectra:
+        power = np.mean(abs(spectra) ** 2, axis=0)
+        # Bins count equally, or the level of a rumbling noise alone would decide which frames are quiet.
+        quiet = quiet_frames(power / np.maximum(power.mean(axis=0), np.finfo(float).tiny), self.quiet)
+        whole, noise = _covariances(spectra), _covariances(spectra[:, quiet])
+        weights = _mvdr(whole, noise) if self.method == "mvdr" else _delay_and_sum(whole, noise, rate)
+        return np.asarray(np.einsum("bm,mtb->tb", weights.conj(), spectra))
+
+
+class SourceSeparation(_Combiner):
+    """Blind source separation by pyroomacoustics' independent vector analysis (AuxIVA).
+
+    The sources are scaled as the first microphone hears them. The one kept is the most intermittent,
+    whose level has the highest ratio of arithmetic to geometric mean: a speaker starts and stops, and
+    noise goes on. Against another talker that is a guess. One short word is little to learn from.
+    """
+
+    sources: int = Field(2, ge=2, le=16, description="Sources sought; at most one a microphone.")
+    iterations: int = Field(15, ge=1, le=200, description="Updates of the unmixing matrices.")
+
+    def check(self, setting: Setting) -> None:
+        require_rooms(self.name)
+
+    def combine(self, spectra: Spectra, rate: int) -> Spectra:
+        require_rooms(self.name)
+        from pyroomacoustics.bss import auxiva
+
+        scale = np.sqrt(np.mean(abs(spectra) ** 2))
+        # A faint fixed dither keeps its matrices invertible when channels repeat or a band is empty.
+        dither = 1e-4 * np.random.default_rng(0).standard_normal(spectra.shape)
+        mixed = (spectra / scale + dither).transpose(1, 2, 0)
+        separated = auxiva(mixed, n_src=min(self.sources, len(spectra)), n_iter=self.iterations)
+        levels = np.sum(abs(separated) ** 2, axis=1)
+        intermittence = np.log(levels.mean(axis=0)) - np.log(levels).mean(axis=0)
+        return np.asarray(separated[:, :, intermittence.argmax()] * scale)
+
+
+def _covariances(spectra: Spectra) -> Spectra:
+    by_bin = spectra.transpose(2, 0, 1)
+    return np.asarray(by_bin @ by_bin.conj().mT / spectra.shape[1])
+
+
+def _mvdr(whole: Spectra, noise: Spectra) -> Spectra:
+    """(bins, microphones) weights."""
+    level = noise.diagonal(axis1=1, axis2=2).real.mean(axis=1)
+    loading = _LOADING * (level + _LOADING**2 * level.mean())
+    colour = np.linalg.cholesky(noise + loading[:, None, None] * np.eye(noise.shape[1]))
+    whiten = np.linalg.inv(colour)
+    principal = np.linalg.eigh(whiten @ whole @ whiten.conj().mT)[1][:, :, -1:]
+    # With h = colour·principal over its first entry, the formula comes down to this.
+    return np.asarray((whiten.conj().mT @ principal)[:, :, 0] * (colour @ principal)[:, :1, 0].conj())
+
+
+def _delay_and_sum(whole: Spectra, noise: Spectra, rate: int) -> Spectra:
+    """(bins, microphones) weights."""
+    speech = whole[:, :, 0] - noise[:, :, 0]
+    share = np.maximum(speech[:, :1].real, 0) / np.maximum(whole[:, :1, 0].real, np.finfo(float).tiny)
+    size = 2 * (len(whole) - 1)
+    correlation = np.fft.irfft(share**2 * np.exp(1j * np.angle(speech)), _DELAY_STEPS * size, axis=0)
+    reach = round(_LONGEST_DELAY_SECONDS * rate * _DELAY_STEPS)
+    lags = np.arange(-reach, reach + 1)
+    delays = lags[correlation[lags].argmax(axis=0)] / _DELAY_STEPS
+    return np.asarray(np.exp(-2j * np.pi * np.outer(np.fft.rfftfreq(size), delays)) / len(delays))

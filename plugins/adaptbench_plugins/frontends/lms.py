@@ -1,0 +1,71 @@
+"""Echo cancellation."""
+
+import numpy as np
+from pydantic import Field
+
+from adaptbench import Audio, AudioStep, Floats, State, blocks, stft_size
+
+_BLOCK_MS = 16
+_TOGETHER = 32
+_ERROR_MEMORY = 0.7
+_TINY = 1e-30
+
+
+class Lms(AudioStep):
+    """Subtracts the loudspeaker's echo, predicted from the far-end signal by a normalised LMS filter.
+
+    The filter is split into blocks of 16 ms and adapted in the frequency domain (Soo and Pang, 1990),
+    where each bin has its own normalisation: `W += step·X*·E / (Σ|X|² + caution·Σ|E|²/g)`. `g` is the
+    microphone's energy so far over the far end's. The error's term slows the filter down while the user
+    speaks, which would otherwise wreck it. It is causal, and starts from nothing in each utterance, so
+    it needs a second or two of far-end sound. With no far-end signal, audio passes through.
+    """
+
+    tail_ms: float = Field(96, ge=1, le=1000, description="Length of the filter.")
+    step: float = Field(1, gt=0, le=1, description="Size of an update.")
+    caution: float = Field(3, ge=0.01, le=1000, description="How much a large error slows the filter.")
+
+    def process(self, audio: Audio, learned: State = None) -> Audio:
+        if audio.far_end is None:
+            return audio
+        size = stft_size(audio.rate, _BLOCK_MS)
+        partitions = int(np.ceil(self.tail_ms / 1000 * audio.rate / size))
+        cleaned = np.empty_like(audio.samples)
+        by_length = np.argsort(audio.lengths)
+        for group in blocks(len(audio), _TOGETHER):
+            starts, lengths = audio.offsets[by_length[group]], audio.lengths[by_length[group]]
+            times = np.arange(-(-lengths.max() // size) * size)
+            inside = times < lengths[:, None]
+            rows = (starts[:, None] + times)[inside]
+            played, heard = np.zeros((2, *inside.shape), np.float32)
+            played[inside] = audio.far_end[rows]
+            for microphone, output in zip(audio.samples, cleaned, strict=True):
+                heard[inside] = microphone[rows]
+                output[rows] = self._cancel(heard, played, size, partitions)[inside]
+        return audio.with_samples(cleaned)
+
+    def _cancel(self, heard: Floats, played: Floats, size: int, partitions: int) -> Floats:
+        """Filters (utterances, samples) side by side, by overlap-save."""
+        from scipy.fft import irfft, rfft
+
+        weights = np.zeros((partitions, len(heard), size + 1), np.complex64)
+        history = np.zeros_like(weights)
+        error_power = np.zeros(weights.shape[1:], np.float32)
+        energies = np.full((2, len(heard), 1), _TINY)
+        delayed = np.pad(played, ((0, 0), (size, 0)))
+        late_half = np.zeros((len(heard), 2 * size), np.float32)
+        errors = np.empty_like(heard)
+        for block in blocks(heard.shape[1], size):
+            history = np.roll(history, 1, axis=0)
+            history[0] = rfft(delayed[:, block.start : block.stop + size])
+            errors[:, block] = heard[:, block] - irfft((weights * history).sum(axis=0))[:, size:]
+            late_half[:, size:] = errors[:, block]
+            error = rfft(late_half)
+
+            energies += [np.square(each[:, block]).sum(axis=1, keepdims=True) for each in (played, heard)]
+            error_power += (1 - _ERROR_MEMORY) * (abs(error) ** 2 - error_power)
+            brake = self.caution * partitions * error_power * (energies[0] / energies[1])
+            norm = (abs(history) ** 2).sum(axis=0) + brake + _TINY
+            update = irfft(history.conj() * (self.step * error / norm).astype(np.complex64))
+            weights += rfft(update[..., :size], 2 * size)
+        return errors

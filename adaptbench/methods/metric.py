@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from adaptbench.base import Floats, Ints
 from adaptbench.methods.method import Method
-from adaptbench.stats import Pairs, Roc, RocByPair
+from adaptbench.stats import Pairs, Roc, RocByPair, Span
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +44,11 @@ class Outcomes:
         with np.errstate(invalid="ignore"):
             return self.total(np.where(among, values, 0), weights) / self.total(among, weights)
 
+    def errors_at(self, threshold: float, weights: Floats) -> tuple[Floats, Floats]:
+        """The rates of misses and of false accepts, each (draws,), if scores from `threshold` up pass."""
+        accepted, target = self["score"] >= np.float64(threshold), self["target"]
+        return self.mean(~accepted, target, weights), self.mean(accepted, ~target, weights)
+
     @cached_property
     def roc(self) -> Roc:
         """The exact curve of `score` and `target`."""
@@ -72,6 +77,17 @@ class Metric(Method):
     """The columns of the task's table that it reads."""
     higher_is_better: ClassVar[bool] = False
     needs_dev: ClassVar[bool] = False
+    title: ClassVar[str] = ""
+    """What reports call it, such as `EER`. By default its name."""
+    percent: ClassVar[bool] = False
+    """Whether reports show it as a percentage."""
+    span: ClassVar[Span] = "any"
+    """The values it can take, which its interval keeps to: `fraction`, `positive` or `any`."""
+
+    @property
+    def remark(self) -> str:
+        """What a reader must know to interpret the figure. It is printed under every table that has it."""
+        return ""
 
     @property
     def column(self) -> str:

@@ -1,6 +1,19 @@
 """Error rates, intervals and paired tests."""
 
+from adaptbench.stats.estimate import ALPHA, FEWEST_SPEAKERS, Estimate, Span
+from adaptbench.stats.multiple import confidence_set, holm
 from adaptbench.stats.resampling import Pairs, speaker_weights
 from adaptbench.stats.roc import Roc, RocByPair
 
-__all__ = ["Pairs", "Roc", "RocByPair", "speaker_weights"]
+__all__ = [
+    "ALPHA",
+    "FEWEST_SPEAKERS",
+    "Estimate",
+    "Pairs",
+    "Roc",
+    "RocByPair",
+    "Span",
+    "confidence_set",
+    "holm",
+    "speaker_weights",
+]

@@ -75,19 +75,14 @@ class RocByPair:
 
     @classmethod
     def of(cls, roc: Roc, scores: Floats, is_target: Mask, speaker: Ints, talker: Ints) -> "RocByPair":
-        thresholds = np.unique(roc.thresholds)
-        if len(thresholds) > _RESAMPLED_POINTS:
-            thresholds = thresholds[
-                np.linspace(0, len(thresholds) - 1, _RESAMPLED_POINTS).round().astype(int)
-            ]
+        thresholds = _thinned(roc.thresholds)
 
         def rejections(rows: Mask) -> tuple[Pairs, Floats]:
             pairs = Pairs.of(speaker[rows], talker[rows])
             rejected_from = np.searchsorted(thresholds[:-1], scores[rows], "right")
-            counts = np.bincount(
-                pairs.of_row * len(thresholds) + rejected_from, minlength=len(pairs) * len(thresholds)
-            )
-            return pairs, counts.reshape(len(pairs), -1).cumsum(axis=1, dtype=np.float32)
+            counts = np.zeros((len(pairs), len(thresholds)), np.float32)
+            np.add.at(counts.reshape(-1), pairs.of_row * len(thresholds) + rejected_from, np.float32(1))
+            return pairs, counts.cumsum(axis=1, out=counts)
 
         other_pairs, rejected = rejections(~is_target)
         return cls(thresholds, *rejections(is_target), other_pairs, rejected[:, -1:] - rejected)
@@ -100,3 +95,12 @@ class RocByPair:
             miss /= miss[:, -1:].copy()
             false_accept /= false_accept[:, :1].copy()
         return Roc(self.thresholds, miss, false_accept)
+
+
+def _thinned(thresholds: Floats) -> Floats:
+    """Keeps the corners where a cost can be lowest, and most of those in the tails, where trials are few."""
+    if len(thresholds) > _RESAMPLED_POINTS:
+        corners = thresholds[1:-1:2]
+        places = np.sin(np.linspace(0, np.pi / 2, _RESAMPLED_POINTS)) ** 2 * (len(corners) - 1)
+        thresholds = np.concatenate([[-np.inf], corners[places.round().astype(int)], [np.inf]])
+    return np.unique(thresholds)

@@ -1,5 +1,7 @@
 """The detection cost function."""
 
+import math
+
 from pydantic import Field
 
 from adaptbench import Floats, Metric, Outcomes
@@ -15,6 +17,13 @@ class _Dcf(Metric):
         """How much more the miss rate weighs than the false accept rate."""
         return self.prior * self.miss_cost / ((1 - self.prior) * self.false_accept_cost)
 
+    @property
+    def remark(self) -> str:
+        return (
+            f"{self.title} is normalised, at a target prior of {self.prior:g}, with costs of "
+            f"{self.miss_cost:g} for a miss and {self.false_accept_cost:g} for a false accept."
+        )
+
     def cost(self, miss: Floats, false_accept: Floats) -> Floats:
         return (self.odds * miss + false_accept) / min(self.odds, 1)
 
@@ -28,5 +37,28 @@ class MinDcf(_Dcf):
     With a low prior it rests on the few highest impostor scores, and needs many trials to be steady.
     """
 
+    title = "minDCF"
+    span = "fraction"
+
     def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
         return outcomes.from_roc(lambda roc: self.cost(roc.miss, roc.false_accept).min(axis=1), weights)
+
+
+class ActDcf(_Dcf):
+    """The detection cost at the threshold that Bayes' rule gives, taking scores as log-likelihood ratios.
+
+        threshold = log(false_accept_cost · (1 - prior) / (miss_cost · prior))
+
+    It is normalised as `min-dcf` is, and what it adds to that is the price of poor calibration. Raw scores
+    are not log-likelihood ratios, so end the scoring with `calibrate`.
+    """
+
+    title = "actDCF"
+    span = "positive"
+
+    @property
+    def remark(self) -> str:
+        return f"{super().remark} It means something only for calibrated scores."
+
+    def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
+        return self.cost(*outcomes.errors_at(-math.log(self.odds), weights))

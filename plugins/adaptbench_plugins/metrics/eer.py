@@ -12,5 +12,9 @@ class Eer(Metric):
     The threshold is picked anew at each step, on the test trials, so scores that drift go unseen.
     """
 
+    title = "EER"
+    percent = True
+    span = "fraction"
+
     def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
         return outcomes.from_roc(Roc.eer, weights)

@@ -1,0 +1,81 @@
+"""A figure with its resamples, and the interval and p-value that follow from them."""
+
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from adaptbench.base import Floats
+
+ALPHA = 0.05
+FEWEST_SPEAKERS = 5
+"""With fewer, the resamples say too little about other speakers, and there is no interval or test."""
+
+Span: TypeAlias = Literal["fraction", "positive", "any"]
+"""The values that a figure can take: 0 to 1, 0 and above, or any."""
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """Figures of any shape, measured under the same `speaker_weights`. What cannot be known is NaN."""
+
+    figures: Floats
+    """(..., 1 + draws): the figure itself, then its resamples."""
+    speakers: int
+    """How many were tested."""
+
+    def __getitem__(self, index: Any) -> "Estimate":
+        return Estimate(self.figures[index], self.speakers)
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        """The paired difference: what the two share, such as a hard speaker, cancels in each draw."""
+        return Estimate(self.figures - other.figures, self.speakers)
+
+    def mean(self, *axes: int) -> "Estimate":
+        return Estimate(self.figures.mean(axis=axes, dtype=np.float64), self.speakers)
+
+    @property
+    def value(self) -> Floats:
+        return self.figures[..., 0]
+
+    @cached_property
+    def standard_error(self) -> Floats:
+        if self.speakers < FEWEST_SPEAKERS:
+            return np.full(self.value.shape, np.nan)
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a failed cell is all NaN
+            spread = np.nanstd(self.figures[..., 1:] - self.figures[..., :1], axis=-1)
+        return np.asarray(spread * np.sqrt(self.speakers / (self.speakers - 1)))
+
+    def interval(self, span: Span = "any") -> tuple[Floats, Floats]:
+        """The 95% interval: Student's, on the scale (logit, log or plain) that keeps it within `span`.
+
+        There is none if every resample agrees, as when no errors were seen: that is no proof of certainty.
+        """
+        from scipy.special import expit, logit, stdtrit
+
+        value = self.value
+        half = stdtrit(self.speakers - 1, 1 - ALPHA / 2) * self.standard_error
+        half = np.where(half > 0, half, np.nan)
+        with np.errstate(all="ignore"):
+            if span == "any":
+                return value - half, value + half
+            if span == "positive":
+                return value * np.exp(-half / value), value * np.exp(half / value)
+            # At 0 or 1 the logit is infinite, and the plain interval, cut at the end, stands in.
+            centre, reach = logit(value), half / (value * (1 - value))
+            low = np.where(np.isfinite(centre), expit(centre - reach), np.maximum(value - half, 0))
+            high = np.where(np.isfinite(centre), expit(centre + reach), np.minimum(value + half, 1))
+        return low, high
+
+    def p_value(self) -> Floats:
+        """Two-sided, for a difference: the chance of one this large between equally good systems."""
+        from scipy.special import stdtr
+
+        return np.asarray(2 * stdtr(self.speakers - 1, -np.abs(in_errors(self.value, self.standard_error))))
+
+
+def in_errors(difference: Floats, standard_error: Floats) -> Floats:
+    """A t statistic. Twins, which never differ, give 0 rather than 0/0."""
+    return difference / np.maximum(standard_error, 1e-9)

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from adaptbench.base import Floats, Ints, Mask, blocks, offsets_of, owners
 from adaptbench.signal.audio import Audio
 from adaptbench.signal.features import Features
 
-_BLOCK_SAMPLES = 1 << 16
+_BLOCK_SAMPLES = 1 << 17
 _SILENT_BELOW_PEAK = 1e-10  # 100 dB: what rounding leaves of digital silence after a filter
 _CONSTANT_BELOW = 1e-5  # a variance this far under the mean square is float32 rounding
 
@@ -43,12 +42,17 @@ class Framing:
         starts = audio.offsets[owner] + (np.arange(len(owner)) - offsets[owner]) * self.hop
         dimension = analyse(np.zeros((1, width), np.float32)).shape[1]
         values = np.empty((len(starts), dimension), np.float32)
-        power = np.empty(len(starts), np.float32)
+        mean, square = np.empty((2, len(starts)), np.float32)
         window = np.pad(np.hamming(self.length), (0, width - self.length)).astype(np.float32)
-        for block in blocks(len(starts), max(_BLOCK_SAMPLES // width, 16)):
-            frames, power[block] = self._cut(audio.mono, starts[block], window)
+        size = max(_BLOCK_SAMPLES // width, 16)
+        windows = np.tile(window, (min(size, len(starts)), 1))  # one long product beats many short ones
+        for block in blocks(len(starts), size):
+            frames, mean[block], square[block] = self._cut(audio.mono, starts[block], width)
+            frames *= windows[: len(frames)]
             values[block] = analyse(frames)
 
+        power = square - mean * mean
+        power[power <= _CONSTANT_BELOW * square] = 0
         peak = np.zeros(len(audio), np.float32)
         np.maximum.at(peak, owner, power)
         audible = power > _SILENT_BELOW_PEAK * peak[owner]
@@ -56,23 +60,25 @@ class Framing:
         energy_db = 10 * np.log10(power, where=audible, out=np.full_like(power, -np.inf))
         return Features(values, offsets, audible, energy_db)
 
-    def _cut(self, samples: Floats, starts: Ints, window: Floats) -> tuple[Floats, Floats]:
-        """Windowed frames, and the variance of each before pre-emphasis."""
-        span = samples[starts[0] : starts[-1] + self.length]
+    def _cut(self, samples: Floats, starts: Ints, width: int) -> tuple[Floats, Floats, Floats]:
+        """Centred, pre-emphasised frames, and the mean and mean square that each had before."""
+        span = np.ascontiguousarray(samples[starts[0] : starts[-1] + self.length], np.float32)
         starts = starts - starts[0]
-        raw = sliding_window_view(span, self.length)[starts]
+        raw = _rows(span, starts, self.length)
         mean = raw @ np.full(self.length, 1 / self.length, np.float32)
-        square = np.vecdot(raw, raw) / self.length
-        variance = square - mean * mean
-        variance[variance <= _CONSTANT_BELOW * square] = 0
 
-        emphasised = np.zeros(len(span) + len(window), np.float32)
+        emphasised = np.zeros(len(span) + width, np.float32)
         np.subtract(span[1:], self.preemphasis * span[:-1], out=emphasised[1 : len(span)])
-        frames = sliding_window_view(emphasised, len(window))[starts]
+        frames = _rows(emphasised, starts, width)
         frames[:, 0] = (1 - self.preemphasis) * raw[:, 0]
         frames -= (1 - self.preemphasis) * mean[:, None]
-        frames *= window
-        return frames, variance
+        return frames, mean, np.vecdot(raw, raw) / self.length
+
+
+def _rows(samples: Floats, starts: Ints, width: int) -> Floats:
+    """As `sliding_window_view(samples, width)[starts]`, whose checks cost more than the copy."""
+    shape = (len(samples) - width + 1, width)
+    return np.asarray(np.ndarray(shape, samples.dtype, samples.data, strides=2 * samples.strides)[starts])
 
 
 def _fill_silence(values: Floats, audible: Mask, owner: Ints) -> None:

@@ -23,7 +23,7 @@ class Lms(AudioStep):
 
     tail_ms: float = Field(96, ge=1, le=1000, description="Length of the filter.")
     step: float = Field(1, gt=0, le=1, description="Size of an update.")
-    caution: float = Field(3, ge=0.01, le=1000, description="How much a large error slows the filter.")
+    caution: float = Field(6, ge=0.01, le=1000, description="How much a large error slows the filter.")
 
     def process(self, audio: Audio, learned: State = None) -> Audio:
         if audio.far_end is None:

@@ -10,7 +10,7 @@ from adaptbench.base import Floats
 
 def stft_size(rate: int, milliseconds: float = 32) -> int:
     """The power of two nearest to so long a frame."""
-    return 1 << round(np.log2(rate * milliseconds / 1000))
+    return 1 << round(float(np.log2(rate * milliseconds / 1000)))
 
 
 def stft(samples: Floats, size: int) -> NDArray[np.complex64]:

@@ -10,7 +10,8 @@ _NEGLIGIBLE = 1e-7
 def neighbours(offsets: Ints, shifts: Ints) -> Ints:
     """(shifts, rows): the row so many frames later, or the utterance's first or last."""
     owner = owners(offsets)
-    return np.clip(np.arange(len(owner)) + shifts[:, None], offsets[owner], offsets[owner + 1] - 1)
+    rows = np.arange(len(owner)) + shifts[:, None]
+    return np.asarray(np.clip(rows, offsets[owner], offsets[owner + 1] - 1))
 
 
 def delta_weights(window: int = 2) -> Floats:

@@ -62,8 +62,8 @@ class OneOf(Condition):
             rows = np.flatnonzero(np.equal(drawn, number))
             own = replace(
                 draws.branch("choice"),
-                utterances=[draws.utterances[row] for row in rows],
-                sessions=[draws.sessions[row] for row in rows],
+                utterances=[draws.utterances[row] for row in rows.tolist()],
+                sessions=[draws.sessions[row] for row in rows.tolist()],
             )
             groups.append((choice, rows, own))
         return [group for group in groups if len(group[1])]

@@ -41,9 +41,8 @@ class Synthetic(CorpusSource):
     seed: int = Field(1, description="Another seed gives other speakers.")
 
     def utterances(self, note: Note) -> list[Utterance]:
-        digits = len(str(self.speakers))
         return [
-            self._utterance(f"s{speaker:0{max(digits, 2)}}", str(session), take)
+            self._utterance(f"s{speaker:02}", str(session), take)
             for speaker in range(1, self.speakers + 1)
             for session in range(1, self.sessions + 1)
             for take in range(self.takes)

@@ -35,7 +35,7 @@ class Cmn(_AlongTime):
             _, session = np.unique(features.sessions, return_inverse=True)
             pooled = np.zeros_like(sums)
             np.add.at(pooled, session, sums)
-            sums, counts = pooled[session], np.bincount(session, counts)[session]
+            sums, counts = pooled[session], np.asarray(np.bincount(session, counts)[session], np.float64)
         means = sums / np.maximum(counts, 1)[:, None]
         return np.repeat(means.astype(np.float32), features.lengths, axis=0)
 

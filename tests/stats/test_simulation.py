@@ -1,4 +1,4 @@
-"""Intervals and tests against a planted truth. `pytest -s` prints the rates that docs/statistics.md quotes."""
+"""Intervals and tests against a planted truth. `pytest -s` prints the rates that the docs quote."""
 
 import numpy as np
 import pytest

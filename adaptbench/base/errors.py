@@ -12,6 +12,15 @@ class Unsuitable(InputError):
     """Raised by a method's `check` or `describe`: it cannot work in this combination."""
 
 
+class StorageError(Exception):
+    """The cache or the run folder cannot be written, as on a full disk. No method is at fault."""
+
+
+def printable(text: str) -> str:
+    """Without the control characters by which a name in a user's file could drive the terminal."""
+    return "".join(char if char.isprintable() or char in "\n\t" else repr(char)[1:-1] for char in text)
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest valid name, or all of them when none is near."""
     choices = sorted(known)

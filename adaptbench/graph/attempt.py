@@ -11,8 +11,7 @@ from typing import Any
 
 import xxhash
 
-from adaptbench.base import InputError
-from adaptbench.graph.cache import CacheError
+from adaptbench.base.errors import InputError, StorageError
 from adaptbench.graph.stage import Graph, Stage
 
 # The time limit is one timer a process, so a worker with several threads runs one stage at a time.
@@ -34,7 +33,7 @@ def attempt(stage: Stage[Any]) -> Failure | None:
     try:
         if stage.key not in stage.cache:  # another run may have got there first
             stage.compute()
-    except CacheError:
+    except StorageError:
         raise
     except (Exception, SystemExit) as error:
         reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

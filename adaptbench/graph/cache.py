@@ -11,16 +11,13 @@ from typing import Self
 
 from adaptbench.base import InputError, State
 from adaptbench.base.archive import DamagedArchive, read_archive, write_archive
+from adaptbench.base.errors import StorageError
 
 DEFAULT_LIMIT_GB = 20.0
 
 # Pruning deletes nothing else, even if the cache is pointed at a folder of the user's own.
 _OURS = re.compile(r"[0-9a-f]{32}\.(stage|trace|stage\.[0-9a-f]{32}\.partial)")
 _ABANDONED_SECONDS = 24 * 3600
-
-
-class CacheError(Exception):
-    """The cache cannot be written, as on a full disk. No method is at fault, so the run stops."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +76,7 @@ class Cache:
         except OSError as error:
             # Windows will not replace an entry that another run has just written and mapped.
             if not (isinstance(error, PermissionError) and path.exists()):
-                raise CacheError(
+                raise StorageError(
                     f"Cannot write to the cache in {self.folder}: {error.strerror}. Make room with "
                     '"adaptbench cache prune", or set ADAPTBENCH_CACHE to another folder. '
                     "Earlier results are intact, and the same command will resume."

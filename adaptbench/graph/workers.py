@@ -82,16 +82,18 @@ class ThisProcess(Workers):
 class LocalWorkers(Workers):
     """Spawned processes, each a pool of its own, so that a death is pinned on one stage alone."""
 
-    def __init__(self, count: int, time_limit: float) -> None:
+    def __init__(self, count: int | None, time_limit: float) -> None:
         super().__init__()
-        self._count, self._time_limit = count, time_limit
+        self._count, self._time_limit = count or 0, time_limit
         self._idle: list[Any] = []
         self._running: dict[Future[Failure | None], tuple[Stage[Any], Any]] = {}
         self._tried_again: set[str] = set()
 
     def begin(self, graph: Graph) -> None:
         import cloudpickle
+        import loky
 
+        self._count = self._count or loky.cpu_count()  # which knows of a container's quota
         self._graph = graph
         self._shipped = Path(self._cleanup.enter_context(TemporaryDirectory()), "graph")
         self._shipped.write_bytes(cloudpickle.dumps(graph))

@@ -9,7 +9,7 @@ from adaptbench.methods.frontend import AudioStep, Extractor, FeatureStep, Front
 from adaptbench.methods.method import ROLES, InputPath, Method, Role, Setting
 from adaptbench.methods.metric import Metric, Outcomes
 from adaptbench.methods.model import Model
-from adaptbench.methods.scoring import Normaliser, ScoreMatrix, Scorer, ScorerChain, Scoring
+from adaptbench.methods.scoring import Normaliser, ScoreMatrix, Scorer, ScorerChain, Scoring, Verdict
 
 __all__ = [
     "ROLES",
@@ -40,4 +40,5 @@ __all__ = [
     "ScorerChain",
     "Scoring",
     "Setting",
+    "Verdict",
 ]

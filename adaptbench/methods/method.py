@@ -62,6 +62,13 @@ class Method(BaseModel):
         only: Method = steps[0]
         return only
 
+    def as_entry(self) -> Any:
+        """What a suite would say to get this method: a table, or for a chain a list."""
+        if type(self).__module__.startswith("adaptbench."):  # the framework's only methods are chains
+            fields = [value if isinstance(value, tuple) else (value,) for _, value in self]
+            return [step for steps in fields for step in steps if isinstance(step, Method)]
+        return {"use": self.name, **dict(self)}
+
     def check(self, setting: Setting) -> None:
         """Raise `Unsuitable`, with the reason, if the method cannot work in `setting`."""
 

@@ -10,7 +10,17 @@ from adaptbench.methods.background import Background
 from adaptbench.methods.context import Context
 from adaptbench.methods.method import Method
 from adaptbench.models import AcousticModel, Speaker
-from adaptbench.signal import Speech
+from adaptbench.signal import Speech, Words
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """What a system makes of a session that nobody has labelled."""
+
+    scores: Floats
+    """For each utterance, higher where it is surer of the speaker or of the words."""
+    labels: tuple[Words, ...] | None = None
+    """The words it heard, if it recognises any."""
 
 
 class Scoring(Method):
@@ -32,6 +42,10 @@ class Scoring(Method):
     def fit(self, model: AcousticModel, background: Background) -> State:
         """Learn from the background speakers. The result comes back as `context.learned`."""
         return None
+
+    def judge(self, speaker: Speaker, session: Speech, context: Context) -> Verdict:
+        """Its own view of an unlabelled session, for unsupervised adaptation."""
+        raise Unsuitable(f"{self.name} cannot judge a session by itself.")
 
 
 class Scorer(Scoring):

@@ -1,6 +1,7 @@
 """Finding methods: built in, installed, in loose files, or handed over from Python."""
 
+from adaptbench.registry.building import build_method
 from adaptbench.registry.hooks import hookimpl
-from adaptbench.registry.registry import KINDS, Entry, Registry
+from adaptbench.registry.registry import KINDS, Entry, Plugin, Registry
 
-__all__ = ["KINDS", "Entry", "Registry", "hookimpl"]
+__all__ = ["KINDS", "Entry", "Plugin", "Registry", "build_method", "hookimpl"]

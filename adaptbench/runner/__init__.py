@@ -1,3 +1,7 @@
 """From a suite to a run folder."""
 
-__all__: list[str] = []
+from adaptbench.results import Run, load
+from adaptbench.runner.run import run
+from adaptbench.runner.workspace import Workspace
+
+__all__ = ["Run", "Workspace", "load", "run"]

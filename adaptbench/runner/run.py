@@ -1,0 +1,88 @@
+"""Running a suite."""
+
+import re
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from adaptbench.graph.attempt import Failure
+from adaptbench.registry import Plugin
+from adaptbench.report import write_html
+from adaptbench.results import Run, load
+from adaptbench.results.folder import write_folder
+from adaptbench.runner.destination import default_folder, replacing, require_replaceable, stored_record
+from adaptbench.runner.plan import Plan, make_plan
+from adaptbench.runner.record import cell_results, failure_of, record_of
+from adaptbench.runner.telling import introduction
+from adaptbench.runner.workspace import DEFAULT_TIME_LIMIT, Workspace
+from adaptbench.suite import read_suite, with_overrides
+
+
+def run(
+    suite: str | PathLike[str] | Mapping[str, Any],
+    *,
+    corpus: str | PathLike[str] | None = None,
+    pattern: str | None = None,
+    background: str | PathLike[str] | None = None,
+    out: str | PathLike[str] | None = None,
+    plugins: Iterable[Plugin] = (),
+    set: Mapping[str, Any] | Iterable[str] = (),
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    timeout: float = DEFAULT_TIME_LIMIT,
+    quiet: bool = False,
+) -> Run:
+    """Run every cell of a suite, write a run folder, and open it. The options are those of `adaptbench run`.
+
+    `suite` is a file, the name of a built-in suite, or a dict shaped like a suite file. In a dict, or in
+    `set={"adaptations.mine": Mine}`, a method may also be a class or an instance. `plugins` are files or
+    classes that the suite may then name.
+
+    Raises `InputError` for input that is refused. A cell that fails does not raise: see `results.status`.
+    """
+    source = with_overrides(read_suite(suite), corpus, pattern, background, set)
+    if out is not None:
+        require_replaceable(Path(out))
+    with Workspace(plugins, jobs, scheduler, timeout, quiet) as workspace:
+        plan = make_plan(source, workspace)
+        folder = Path(out or default_folder(source.name, *([plan.corpus.name] if corpus else [])))
+        require_replaceable(folder)
+        for line in introduction(plan):
+            workspace.say(line)
+        failures = workspace.compute(plan.targets(), "Running")
+    _report_failures(plan, failures, workspace)
+
+    record = record_of(plan, failures)
+    record["key"] = workspace.graph.keys.of((list(plan.targets()), record["cells"]))
+    earlier = None if out else _place_for_earlier(folder, record["key"])
+    with replacing(folder, keep_earlier_as=earlier) as new:
+        trials = [plan.task.trials(fold).value() for fold in range(len(plan.task.folds))]
+        utterances = [clip.utterance.id for clip in plan.task.utterances]
+        write_folder(new, record, trials, utterances, cell_results(plan, failures))
+        write_html(load(new), new / "report.html")
+    if earlier:
+        workspace.say(f"The earlier run in {folder} is now in {earlier}")
+    workspace.say(f"Wrote {folder}; open {folder / 'report.html'}")
+    workspace.graph.cache.prune(workspace.cache_limit_gb, keep={stage.key for stage in plan.targets()})
+    return load(folder)
+
+
+def _place_for_earlier(folder: Path, key: str) -> Path | None:
+    """Nobody asked for a default folder to be replaced, so a different run that is there is kept."""
+    earlier = stored_record(folder)
+    if earlier is None or earlier.get("key") == key:
+        return None
+    stamp = re.sub(r"\W", "", f"{earlier.get('created')}"[:19] + f"_{earlier.get('key')}"[:7])
+    return folder.parent / "earlier" / f"{folder.name}-{stamp}"
+
+
+def _report_failures(plan: Plan, failures: Mapping[str, Failure], workspace: Workspace) -> None:
+    cells: dict[str, list[Failure]] = {}
+    for cell in plan.repeats:
+        if failure := failure_of(plan, cell, failures):
+            cells.setdefault(str(failure), []).append(failure)
+    for summary, alike in cells.items():
+        workspace.say(
+            f"\n{alike[0].traceback}{len(alike)} of {len(plan.repeats)} cells failed in {summary}\n"
+        )

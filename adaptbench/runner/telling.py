@@ -1,0 +1,54 @@
+"""What a run says about its input before it starts, and what `--dry-run` lists."""
+
+import textwrap
+from collections.abc import Iterator
+
+from adaptbench.graph.schedule import missing, upstream
+from adaptbench.runner.plan import Plan
+
+
+def introduction(plan: Plan) -> Iterator[str]:
+    task, seeds = plan.task, plan.suite.table.seeds
+    for title, corpus in zip(("Corpus", "Background"), plan.corpora, strict=False):
+        clips = list(corpus.clips())
+        sessions = sum(map(len, corpus.speakers.values()))
+        size = f"{len(corpus.speakers):,} speakers, {sessions:,} sessions, {len(clips):,} clips"
+        sound = (
+            ""
+            if corpus.ready_made
+            else f", {sum(clip.seconds for clip in clips) / 60:,.0f} min, used at {task.rate} Hz"
+        )
+        yield f"{title} {corpus.name}: {size}{sound}"
+        yield from (textwrap.indent(note, "  ") for note in (*corpus.notes, *corpus.caveats))
+    roles = ", ".join(
+        f"{len(names)} {role}" for role, names in task.folds[0].items() if names and role != "left_out"
+    )
+    yield f"Task {task.name}: {roles}; {task.timeline}"
+    yield from (f"  {note}" for note in task.notes)
+    counts = [count for fold in range(len(task.folds)) for count in task.trial_counts(fold)]
+    trials = f"{min(counts):,}" if min(counts) == max(counts) else f"{min(counts):,} to {max(counts):,}"
+    sizes = {
+        "cell": len(plan.repeats),
+        "step": task.timeline.steps,
+        "fold": len(task.folds),
+        "seed": len(seeds),
+    }
+    grid = " x ".join(f"{size} {noun}{'s' * (size != 1)}" for noun, size in sizes.items())
+    yield f"Grid: {grid}, with {trials} trials each"
+
+
+def dry_run(plan: Plan) -> Iterator[str]:
+    for fold, roles in enumerate(plan.task.folds):
+        yield f"Fold {fold}"
+        for role, names in roles.items():
+            if names:
+                line = f"{role.replace('_', ' ')} ({len(names)}): {', '.join(names)}"
+                yield textwrap.fill(
+                    line, 80, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
+                )
+    yield "Cached  Cell"
+    for cell in plan.repeats:
+        stages = len(upstream(plan.targets(cell), stop=lambda _: False))
+        yield f"{100 * (stages - len(missing(plan.targets(cell)))) // stages:5d}%  {cell}"
+    total = len(upstream(plan.targets(), stop=lambda _: False))
+    yield f"{len(missing(plan.targets()))} of {total} stages to compute"

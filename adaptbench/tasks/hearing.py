@@ -1,0 +1,159 @@
+"""From a shard's audio to features, under one condition and through one front-end."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import Any, Self, TypeAlias, TypeVar
+
+import numpy as np
+
+from adaptbench.base import Ints, State, Unsuitable
+from adaptbench.graph import Graph, Stage
+from adaptbench.methods import (
+    Background,
+    Condition,
+    ConditionChain,
+    Draws,
+    Extractor,
+    FeatureStep,
+    FrontEnd,
+    FrontEndChain,
+)
+from adaptbench.signal import Audio, Features, Speech
+from adaptbench.tasks.checks import check_batch, names_in
+from adaptbench.tasks.shards import Excerpt, Shard
+
+Step: TypeAlias = tuple[FrontEnd, Stage[State] | None]
+"""A front-end step, and what it learned from the background speakers."""
+
+Batch = TypeVar("Batch", Audio, Features)
+
+
+@dataclass(frozen=True, eq=False)
+class Hearing:
+    """How speech in one role reaches a system."""
+
+    graph: Graph
+    conditions: tuple[Condition, ...]
+    steps: tuple[Step, ...]
+    seed: int
+    pooled: bool
+    """Whether a front-end may pool a session's utterances. Never for test speech."""
+    donors: Callable[[bool], Background]
+    """Clean speech for a condition to borrow from; with features, if asked for."""
+    _features: dict[Shard, Stage[Any]] = field(default_factory=dict, init=False)
+
+    def features(self, shard: Shard) -> Stage[Any]:
+        if shard not in self._features:
+            stage = self._corrupted(shard.recordings, shard, on_features=False)
+            # Cut after the extractor, which front-ends often share and which may be slow.
+            for _, steps in groupby(self.steps, lambda step: isinstance(step[0], FeatureStep)):
+                stage = self._processed(stage, shard, tuple(steps))
+            self._features[shard] = self._corrupted(stage, shard, on_features=True)
+        return self._features[shard]
+
+    def with_extractor(self, changes: Mapping[str, Any]) -> Self:
+        extractors = [step for step, _ in self.steps if isinstance(step, Extractor)]
+        if not extractors or changes.keys() - type(extractors[0]).model_fields.keys():
+            raise Unsuitable(f"The front-end has no extractor with the parameter {', '.join(changes)}.")
+        changed = type(extractors[0])(**{**dict(extractors[0]), **changes})
+        steps = tuple((changed if step is extractors[0] else step, learned) for step, learned in self.steps)
+        return replace(self, steps=steps)
+
+    def _corrupted(self, stage: Stage[Any], shard: Shard, on_features: bool) -> Stage[Any]:
+        steps = [
+            each for each in self.conditions if (each.alters_features if on_features else each.alters_audio)
+        ]
+        if not steps:
+            return stage
+        chain = ConditionChain.chain(steps)
+        donors = self.donors(on_features) if chain.uses_background else None
+        draws = Draws(shard.utterance_ids, shard.session_ids, str(self.seed), donors)
+        return self.graph.stage(names_in(chain), _corrupt, stage, chain, draws)
+
+    def _processed(self, stage: Stage[Any], shard: Shard, steps: tuple[Step, ...]) -> Stage[Any]:
+        chain = FrontEndChain.chain([step for step, _ in steps])
+        pools = self.pooled and chain.pools_sessions
+        sessions = np.unique(shard.session_ids, return_inverse=True)[1] if pools else None
+        return self.graph.stage(names_in(chain), _process, stage, steps, sessions)
+
+
+def _corrupt(source: Stage[Any], condition: Condition, draws: Draws) -> Audio | Features:
+    batch = source.value()
+    result = (
+        condition.corrupt_audio(batch, draws)
+        if isinstance(batch, Audio)
+        else condition.corrupt_features(batch, draws)
+    )
+    check_batch(result, len(batch), condition)
+    return result
+
+
+def _process(source: Stage[Any], steps: Sequence[Step], sessions: Ints | None) -> Any:
+    batch = replace(source.value(), sessions=sessions)
+    utterances = len(batch)
+    for step, learned in steps:
+        batch = step(batch, learned and learned.value())
+        check_batch(batch, utterances, step)
+    return replace(batch, sessions=None)
+
+
+@dataclass(frozen=True, eq=False)
+class Heard:
+    """An excerpt as a system hears it: what a stage is given in place of the features themselves."""
+
+    excerpt: Excerpt
+    hearing: Hearing
+    labelled: bool = False
+
+    def keyed_by(self) -> Any:
+        excerpt = self.excerpt
+        stages = [self.hearing.features(shard) for shard in excerpt.shards]
+        return stages, excerpt.places, excerpt.bounds, excerpt.labels if self.labelled else None
+
+    def open(self) -> "Parts":
+        return Parts(self)
+
+
+class Parts(Sequence[Speech]):
+    """The parts of a `Heard`, each gathered from memory-mapped shards when it is asked for."""
+
+    def __init__(self, heard: Heard) -> None:
+        self._heard = heard
+        self._shards: dict[int, Features] = {}
+        self._variants: dict[str, Parts] = {}
+
+    def __len__(self) -> int:
+        return len(self._heard.excerpt.bounds) - 1
+
+    def __getitem__(self, number: Any) -> Any:
+        """A part as `Speech`; None for an empty one."""
+        excerpt = self._heard.excerpt
+        start, end = excerpt.bounds[number], excerpt.bounds[number + 1]
+        if start == end:
+            return None
+        return Speech(
+            gather(excerpt.places[start:end], self._shard),
+            excerpt.labels[start:end] if excerpt.labels and self._heard.labelled else None,
+            extract=lambda changes: self._variant(changes)[number].features,
+        )
+
+    def _shard(self, number: int) -> Features:
+        if number not in self._shards:
+            self._shards[number] = self._heard.hearing.features(self._heard.excerpt.shards[number]).value()
+        return self._shards[number]
+
+    def _variant(self, changes: Mapping[str, Any]) -> "Parts":
+        name = repr(sorted(changes.items()))
+        if name not in self._variants:
+            self._variants[name] = replace(
+                self._heard, hearing=self._heard.hearing.with_extractor(changes)
+            ).open()
+        return self._variants[name]
+
+
+def gather(places: Ints, shard: Callable[[int], Batch]) -> Batch:
+    """A copy of the utterances at `places`, so that it leads back to no other speech in their shards."""
+    runs = np.split(places, np.flatnonzero(np.diff(places[:, 0])) + 1)
+    pieces = [shard(int(run[0, 0])).take(run[:, 1]) for run in runs]
+    return type(pieces[0]).join(pieces)

@@ -1,0 +1,62 @@
+"""A panel is some speakers' models and the test speech tried against them: one matrix of trials."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from adaptbench.base import Ints, Mask
+from adaptbench.tasks.following import Course
+from adaptbench.tasks.shards import Excerpt
+from adaptbench.tasks.task import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Who is on each row and column of a panel."""
+
+    speakers: Ints
+    talkers: Ints
+    utterances: Ints
+    first_columns: tuple[int, ...]
+    """Test speech is in order of session, and each step tests it from this column on."""
+    dev: bool = False
+    listed: Mask | None = None
+    """(speakers, utterances): the pairs in the user's trial list. None: every pair."""
+
+    def kept(self, step: int) -> Mask:
+        """Which pairs in the step's matrix are trials."""
+        shape = (len(self.speakers), len(self.talkers))
+        return (np.ones(shape, bool) if self.listed is None else self.listed)[:, self.first_columns[step] :]
+
+    def same_speaker(self, step: int) -> Mask:
+        return np.asarray(self.speakers[:, None] == self.talkers[self.first_columns[step] :])
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    course: Course
+    tests: Excerpt
+    layout: Layout
+    text: str | None = None
+    """What everyone in it says, if trials are text-dependent."""
+
+
+def list_trials(layouts: Sequence[Layout]) -> Table:
+    """Step by step, then panel by panel, then model by model: the order that scores are given in."""
+    pieces = []
+    for step in range(len(layouts[0].first_columns)):
+        for layout in layouts:
+            rows, columns = np.nonzero(layout.kept(step))
+            columns = columns + layout.first_columns[step]
+            pieces.append(
+                {
+                    "step": np.full(len(rows), step, np.int16),
+                    "dev": np.full(len(rows), layout.dev),
+                    "speaker": layout.speakers[rows],
+                    "talker": layout.talkers[columns],
+                    "utterance": layout.utterances[columns],
+                    "target": layout.speakers[rows] == layout.talkers[columns],
+                }
+            )
+    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}

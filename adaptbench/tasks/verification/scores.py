@@ -1,0 +1,139 @@
+"""The stages that score panels, and that normalise the scores."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from adaptbench.base import Floats, State, Stored, read_only, seeded
+from adaptbench.graph import Stage
+from adaptbench.methods import Context, Normaliser, ScoreMatrix, Scorer
+from adaptbench.models import AcousticModel, Speaker
+from adaptbench.signal import Speech
+from adaptbench.tasks.checks import BadOutput, check_finite
+from adaptbench.tasks.following import Followed, UtteranceHook, step_figures
+from adaptbench.tasks.hearing import Heard
+from adaptbench.tasks.task import Outputs
+from adaptbench.tasks.verification.panels import Layout
+
+# What an utterance without speech scores. It stays a trial, so that no system gains by dropping it.
+NEUTRAL_SCORE = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class RawScores(Stored):
+    matrices: list[Floats]
+    """For each step, (speakers, that step's utterances); NaN for an utterance with no speech."""
+    counters: list[dict[str, int]]
+
+
+def score_panel(
+    scorer: Scorer,
+    fitted: Stage[State] | None,
+    model: Stage[AcousticModel],
+    following: Stage[Followed],
+    hook: UtteranceHook | None,
+    tests: Heard,
+    first_columns: Sequence[int],
+    seed: int,
+) -> RawScores:
+    background, learned, followed = model.value(), fitted and fitted.value(), following.value()
+    adapt = hook and hook.open(background, seed)
+    blocks: list[list[Floats]] = [[] for _ in first_columns]
+    counters: list[Counter[str]] = [Counter() for _ in first_columns]
+    for start, block in zip(tests.excerpt.bounds, tests.open(), strict=False):
+        selected = background.select(block)
+        spoken = np.flatnonzero(selected.features.lengths)
+        speech = block if adapt else selected  # a per-utterance hook may want the pauses
+        speech = speech if len(spoken) == len(block) else speech.take(spoken)
+        for step in (step for step, first in enumerate(first_columns) if start >= first):
+            if step == 0 or not np.array_equal(followed.index[step], followed.index[step - 1]):
+                context = Context(background, learned, seeded(seed, "scoring"))
+                scores = np.full((followed.index.shape[1], len(block)), np.nan, np.float32)
+                if adapt:
+                    for number, column in enumerate(spoken):
+                        utterance = speech.take([number])
+                        rival, *speakers = (
+                            adapt(speaker, utterance, context.counters)
+                            for speaker in (Speaker(background), *followed.at(step))
+                        )
+                        own = Context(rival.model, learned, context.rng, context.counters)
+                        scores[:, column] = checked_scores(scorer, speakers, utterance, own)[:, 0]
+                elif len(spoken):
+                    scores[:, spoken] = checked_scores(scorer, followed.at(step), speech, context)
+            blocks[step].append(scores)
+            counters[step].update(context.counters)
+    nothing = np.empty((followed.index.shape[1], 0), np.float32)
+    return RawScores([np.hstack([nothing, *each]) for each in blocks], [dict(each) for each in counters])
+
+
+def checked_scores(scorer: Scorer, speakers: Sequence[Speaker], speech: Speech, context: Context) -> Floats:
+    scores = np.asarray(scorer.score(speakers, speech, context), np.float32)
+    if scores.shape != (len(speakers), len(speech)):
+        raise BadOutput(
+            scorer, f"shape {scores.shape} for {len(speakers)} speakers and {len(speech)} utterances"
+        )
+    check_finite(scores, scorer)
+    return scores
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredPanel:
+    layout: Layout
+    following: Stage[Followed]
+    blocks: dict[str, Stage[RawScores]] = field(default_factory=dict)
+    """By the name of their field in `ScoreMatrix`."""
+    cohort: Layout | None = None
+
+
+def finish(normalisers: Sequence[Normaliser], panels: Sequence[ScoredPanel]) -> Outputs:
+    raw = [{name: stage.value() for name, stage in panel.blocks.items()} for panel in panels]
+    followed = [panel.following.value() for panel in panels if not panel.layout.dev]
+    layouts = [panel.layout for panel in panels]
+    scores, steps = [], []
+    for step in range(len(layouts[0].first_columns)):
+        matrices = [_matrix(panel, blocks, step) for panel, blocks in zip(panels, raw, strict=True)]
+        silent = [np.isnan(matrix.trials) for matrix in matrices]
+        for normaliser in normalisers:
+            matrices = _normalised(normaliser, matrices, layouts, silent, step)
+        counters: Counter[str] = Counter(neutral_trials=0)
+        for layout, matrix, neutral, blocks in zip(layouts, matrices, silent, raw, strict=True):
+            kept = layout.kept(step)
+            scores.append(np.where(neutral, NEUTRAL_SCORE, matrix.trials)[kept].astype(np.float32))
+            if not layout.dev:
+                counters.update(blocks["trials"].counters[step], neutral_trials=int(neutral[kept].sum()))
+        counters.update(step_figures(followed, step))
+        steps.append({name: float(value) for name, value in counters.items()})
+    return Outputs({"score": np.concatenate(scores)}, steps)
+
+
+def _matrix(panel: ScoredPanel, blocks: dict[str, RawScores], step: int) -> ScoreMatrix:
+    matrices = {name: block.matrices[step] for name, block in blocks.items()}
+    if panel.cohort and "cohort_both" in matrices:
+        matrices["cohort_both"] = np.where(panel.cohort.same_speaker(step), np.nan, matrices["cohort_both"])
+    return ScoreMatrix(**{name: read_only(matrix) for name, matrix in matrices.items()})
+
+
+def _normalised(
+    normaliser: Normaliser,
+    matrices: list[ScoreMatrix],
+    layouts: list[Layout],
+    silent: list[np.ndarray],
+    step: int,
+) -> list[ScoreMatrix]:
+    learned = None
+    if "dev" in normaliser.needs:
+        dev = [
+            (matrix.trials[used], layout.same_speaker(step)[used])
+            for matrix, layout, neutral in zip(matrices, layouts, silent, strict=True)
+            if layout.dev
+            for used in [layout.kept(step) & ~neutral]
+        ]
+        learned = normaliser.fit_dev(*(np.concatenate(column) for column in zip(*dev, strict=True)))
+    results = [normaliser.normalise(matrix, learned) for matrix in matrices]
+    for result, neutral in zip(results, silent, strict=True):
+        if result.trials.shape != neutral.shape:
+            raise BadOutput(normaliser, f"shape {result.trials.shape} for {neutral.shape}")
+        check_finite(result.trials[~neutral], normaliser)
+    return results

@@ -1,0 +1,148 @@
+"""The verification task: enrol on the first session, adapt on the next ones, test on later ones."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from adaptbench.base import InputError, Unsuitable
+from adaptbench.graph import Graph, Stage
+from adaptbench.intake import Corpus
+from adaptbench.methods import Metric, Role, ScorerChain
+from adaptbench.suite import Cell
+from adaptbench.tasks.checks import names_in
+from adaptbench.tasks.following import UtteranceHook, following
+from adaptbench.tasks.protocol import Protocol, Speakers
+from adaptbench.tasks.task import Outputs, Table, Task
+from adaptbench.tasks.verification.panels import Panel, list_trials
+from adaptbench.tasks.verification.scores import RawScores, ScoredPanel, finish, score_panel
+from adaptbench.tasks.verification.seating import Seating
+
+
+class VerificationProtocol(Protocol):
+    impostors: Speakers = 0
+    same_text: bool = False
+    panel_size: int = Field(100, ge=4)
+    cohort: int = Field(100, ge=2)
+
+
+class Verification(Task):
+    name = "verification"
+    protocol_type = VerificationProtocol
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "metrics": ["eer", "min-dcf"],
+        "conditions": {"clean": []},
+        "models": {"gmm": "gmm"},
+        "scorings": {"llr": "llr"},
+    }
+    enrols = True
+    background_share = 1 / 3
+    fewest_targets = 2
+
+    protocol: VerificationProtocol
+
+    def __init__(
+        self,
+        protocol: VerificationProtocol,
+        corpus: Corpus,
+        background: Corpus | None,
+        graph: Graph,
+        rate: int,
+    ) -> None:
+        super().__init__(protocol, corpus, background, graph, rate)
+        if protocol.same_text and (
+            silent := [clip for clip in self.utterances if clip.utterance.text is None]
+        ):
+            raise InputError(f'protocol.same_text needs texts, but "{silent[0].utterance.id}" has none.')
+        self._seating = Seating(self)
+        self._panels = [self._seating.panels(roles) for roles in self.folds]
+        self._cohorts: dict[tuple[int, str | None], Panel | None] = {}
+        for fold, roles in enumerate(self.folds):
+            self._require_both_classes(fold, dev=False)
+            if roles["dev"]:
+                self._require_both_classes(fold, dev=True)
+        if len(self.folds[0]["targets"]) > protocol.panel_size:
+            self.notes.append(
+                f"Non-target trials are sampled: speakers meet in panels of at most {protocol.panel_size}."
+            )
+
+    def own_roles(self) -> Mapping[str, Speakers]:
+        return {"impostors": self.protocol.impostors}
+
+    def columns(self, cell: Cell) -> set[str]:
+        return {"score", "target"}
+
+    def check(self, cell: Cell, metrics: Sequence[Metric]) -> None:
+        super().check(cell, metrics)
+        needs = cell.scoring.method.needs
+        if "dev" in needs and not self.protocol.dev:
+            raise Unsuitable("The scoring is fitted on dev speakers: set protocol.dev.")
+        texts = {(fold, panel.text) for fold, panels in enumerate(self._panels) for panel in panels}
+        if needs - {"dev"} and not all(self._cohort(fold, text) for fold, text in texts):
+            which = " who say each text" if self.protocol.same_text else ""
+            raise Unsuitable(f"Score normalisation needs a cohort of at least 2 background speakers{which}.")
+
+    def trials(self, fold: int) -> Stage[Table]:
+        return self.graph.stage("listing trials", list_trials, [panel.layout for panel in self._panels[fold]])
+
+    def trial_counts(self, fold: int) -> list[int]:
+        layouts = [panel.layout for panel in self._panels[fold]]
+        return [
+            sum(int(layout.kept(step).sum()) for layout in layouts) for step in range(self.timeline.steps)
+        ]
+
+    def outputs(self, cell: Cell, fold: int, seed: int) -> Stage[Outputs]:
+        pipeline, adaptation = self.pipeline(cell, fold, seed), cell.adaptation.method
+        scoring: ScorerChain = cell.scoring.method
+        model = pipeline.model(cell.model.method)
+        hook, learned = UtteranceHook.of(pipeline, adaptation, model), pipeline.learned(scoring.scorer, model)
+        about = names_in(scoring.scorer) + (f" with {names_in(adaptation)}" if hook else "")
+
+        def scored(models: Panel, speech: Panel) -> Stage[RawScores]:
+            role: Role = "background" if speech.course.background else "test"
+            speakers, tests = (
+                following(pipeline, adaptation, model, models.course),
+                pipeline.heard(speech.tests, role),
+            )
+            arguments = (
+                scoring.scorer,
+                learned,
+                model,
+                speakers,
+                hook,
+                tests,
+                speech.layout.first_columns,
+                seed,
+            )
+            return self.graph.stage(about, score_panel, *arguments)
+
+        panels = []
+        for panel in self._panels[fold]:
+            blocks = {"trials": scored(panel, panel)}
+            cohort = self._cohort(fold, panel.text) if scoring.needs - {"dev"} else None
+            if cohort and "cohort_models" in scoring.needs:
+                blocks["cohort_models"] = scored(cohort, panel)
+            if cohort and "cohort_speech" in scoring.needs:
+                blocks["cohort_speech"] = scored(panel, cohort)
+            if cohort and len(blocks) == 3 and len(scoring.normalisers) > 1:
+                blocks["cohort_both"] = scored(cohort, cohort)
+            speakers = following(pipeline, adaptation, model, panel.course)
+            panels.append(ScoredPanel(panel.layout, speakers, blocks, cohort.layout if cohort else None))
+        return self.graph.stage(names_in(scoring), finish, scoring.normalisers, panels)
+
+    def _cohort(self, fold: int, text: str | None) -> Panel | None:
+        if (fold, text) not in self._cohorts:
+            self._cohorts[fold, text] = self._seating.cohort(self.folds[fold], text)
+        return self._cohorts[fold, text]
+
+    def _require_both_classes(self, fold: int, dev: bool) -> None:
+        last = self.timeline.steps - 1
+        layouts = [panel.layout for panel in self._panels[fold] if panel.layout.dev == dev]
+        classes = [layout.same_speaker(last)[layout.kept(last)] for layout in layouts]
+        for name, wanted in (("target", True), ("non-target", False)):
+            if not any((each == wanted).any() for each in classes):
+                who = "dev speakers (at least 2 are needed)" if dev else "targets"
+                cause = (
+                    " With same_text, speakers must repeat their enrolment texts." * self.protocol.same_text
+                )
+                raise InputError(f"The protocol gives no {name} trials among the {who}.{cause}")

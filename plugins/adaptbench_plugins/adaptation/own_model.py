@@ -1,0 +1,101 @@
+"""The four systems of Rheem, Lee and Lee, in which each speaker has a small model of their own."""
+
+from functools import partial
+from typing import ClassVar
+
+from pydantic import Field
+
+from adaptbench import AcousticModel, Adaptation, Context, Covariance, Speaker, Speech, Statistics, Weigh
+from adaptbench_plugins.adaptation.cauchy import cauchy_weights
+
+
+class _OwnModel(Adaptation):
+    components: int = Field(16, ge=1, le=4096, description="Gaussians in a speaker's own mixture.")
+    iterations: int = Field(10, ge=1, le=1000, description="EM iterations when a model is trained.")
+    covariance: Covariance = Field("diagonal", description="Of the speaker's Gaussians.")
+
+    def _train(
+        self, speech: Speech, context: Context, weigh: Weigh | None = None
+    ) -> tuple[AcousticModel, Statistics]:
+        speech = seeds = context.model.select(speech)
+        if weigh:  # a Gaussian that starts on an outlier would make outliers look likely
+            seeds = speech.only(weigh(context.model.log_likelihoods(speech)) > 0.5)
+        start = context.model.fresh(seeds, self.components, context.rng)
+        start = start.with_gaussians(start.gaussians.with_covariance_type(self.covariance))
+        return start.trained(speech, self.iterations, weigh)
+
+
+class NoAdaptation(_OwnModel):
+    """Enrol, then ignore every later session. In the words task, the speaker-independent model.
+
+    Enrolment is maximum-likelihood EM on the first session, as for `incremental` and `retrain-all`, so
+    all three are the same system at step 0. It is not the step 0 of `map`, which is usually better.
+    """
+
+    name: ClassVar[str] = "none"
+
+    def enrol(self, session: Speech, context: Context) -> Speaker:
+        return Speaker(self._train(session, context)[0])
+
+
+class RetrainAll(_OwnModel):
+    """Keep every session's features, and train a new model on all of them at each step.
+
+    This is the "GMM with no adaptation" of Rheem, Lee and Lee: the accuracy that the incremental methods
+    aim at. Its state and its update time grow with every session.
+    """
+
+    def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
+        session = context.model.select(session)
+        kept = Speech.join([Speech(*speaker.state), session] if speaker.state else [session])
+        return Speaker(self._train(kept, context)[0], (kept.features, kept.labels, kept.weights))
+
+
+class Incremental(_OwnModel):
+    """Fold each session into the speaker's own model, keeping only its sufficient statistics.
+
+    With γ the posteriors under the model so far: N ← λN + Σγ, F ← λF + Σγx, S ← λS + Σγx²; then
+    μ = F/N, σ² = S/N - μ², and weights in proportion to N. Source: equations 4 and 5 of Rheem, Lee and
+    Lee, with every frame weight 1.
+
+    We pool exact statistics, where the paper centres the variance on the old mean and recounts under the
+    new model. Earlier frames are never realigned, so a poor enrolment is outgrown only slowly.
+    """
+
+    forgetting: float = Field(
+        1.0, gt=0, le=1, description="λ: below 1, older sessions fade, for voices that drift."
+    )
+
+    def _weigh(self, context: Context) -> Weigh | None:
+        return None
+
+    def enrol(self, session: Speech, context: Context) -> Speaker:
+        return Speaker(*self._train(session, context, self._weigh(context)))
+
+    def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
+        model, session = speaker.model, speaker.model.select(session)
+        if weigh := self._weigh(context):
+            session = session.weighted(weigh(model.log_likelihoods(session)))
+        gaussians = model.gaussians.with_covariance_type(self.covariance)
+        pooled = model.statistics(session, self.covariance) + (
+            speaker.state and speaker.state * self.forgetting
+        )
+        return Speaker(model.with_gaussians(gaussians.estimated(pooled)), pooled)
+
+
+class RobustIncremental(Incremental):
+    """`incremental` with each frame weighted by how plausible it is: the method of Rheem, Lee and Lee.
+
+    Enrolment is their equation 3, EM with weights; updates are their equations 4 and 5. A frame's weight
+    is w = 1 / (1 + z/β), with z = max(0, c - log p(x)) under the speaker's model and c the session's
+    median log p.
+
+    The paper has z = log p, which does not work, and leaves the start of EM open: we start only from
+    frames that the background model finds plausible. Outliers in test speech still need `robust-llr`.
+    It fails when more than half of a session is outliers, and ignores noise that touches every frame.
+    """
+
+    beta: float = Field(2.0, gt=0, description="β, as a multiple of the features' dimension.")
+
+    def _weigh(self, context: Context) -> Weigh:
+        return partial(cauchy_weights, beta=self.beta * context.model.gaussians.dimension)

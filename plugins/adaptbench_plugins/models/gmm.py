@@ -1,0 +1,41 @@
+"""The universal background model."""
+
+import numpy as np
+from pydantic import Field
+
+from adaptbench import Background, Features, Mixture, Model, Speech, Unsuitable, robust_variance
+
+
+class Gmm(Model):
+    """A Gaussian mixture with diagonal covariances, trained by EM on the background speakers' speech.
+
+    p(x) = Σ_k w_k N(x; μ_k, σ_k²). Source: Reynolds, Quatieri and Dunn (2000).
+
+    It starts from randomly chosen frames. The variance floor is a share of each feature's variance as
+    its median absolute deviation gives it, so outliers cannot raise the floor; speakers' own models
+    inherit it. With fewer frames than components, it has one Gaussian a frame.
+    """
+
+    components: int = Field(64, ge=1, le=4096, description="The number of Gaussians.")
+    iterations: int = Field(15, ge=1, le=1000, description="EM iterations.")
+    variance_floor: float = Field(0.01, gt=0, le=1, description="As a share of each feature's variance.")
+    frames_per_component: int = Field(
+        2000, ge=10, description="Train on a random sample of at most this many frames for each Gaussian."
+    )
+
+    def train(self, background: Background) -> Mixture:
+        rng, sessions = (
+            background.rng("gmm"),
+            [each.features for own in background.speakers() for each in own],
+        )
+        share = (
+            self.components * self.frames_per_component / max(1, sum(each.speech.sum() for each in sessions))
+        )
+        frames = np.concatenate(
+            [each.frames[each.speech & (rng.random(len(each.speech)) < share)] for each in sessions]
+        )
+        if not len(frames):
+            raise Unsuitable("The front-end found no speech from any background speaker.")
+        variance = robust_variance(frames)
+        start = Mixture.scattered(frames, self.components, variance, self.variance_floor * variance, rng)
+        return start.trained(Speech(Features.of([frames])), self.iterations)[0]

@@ -12,7 +12,7 @@ from adaptbench.base.arrays import (
     rows_of,
     sum_by_utterance,
 )
-from adaptbench.base.errors import InputError, Unsuitable, did_you_mean, listing
+from adaptbench.base.errors import InputError, Unsuitable, counted, did_you_mean, listing
 from adaptbench.base.seeds import seeded
 from adaptbench.base.stored import State, Stored, stored_bytes
 
@@ -26,6 +26,7 @@ __all__ = [
     "Stored",
     "Unsuitable",
     "blocks",
+    "counted",
     "did_you_mean",
     "listing",
     "offsets_of",

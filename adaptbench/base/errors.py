@@ -34,3 +34,8 @@ def listing(items: Iterable[object], most: int = 5) -> str:
     names = [str(item) for item in items]
     shown = ", ".join(names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 clip`, `3,900 clips`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

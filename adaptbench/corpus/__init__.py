@@ -1,6 +1,30 @@
 """Utterances, and reading the files that hold them."""
 
+from adaptbench.corpus.folders import read_folder
+from adaptbench.corpus.matrices import split_position
+from adaptbench.corpus.order import DayOrder, has_date, natural, read_dates
+from adaptbench.corpus.pattern import Pattern
 from adaptbench.corpus.recordings import Recording, read_recording
-from adaptbench.corpus.utterance import Clip, Utterance
+from adaptbench.corpus.text import numbered_lines, read_keyed, read_lexicon, read_text, read_transcripts, tidy
+from adaptbench.corpus.utterance import LABELS, Clip, Utterance
 
-__all__ = ["Clip", "Recording", "Utterance", "read_recording"]
+__all__ = [
+    "LABELS",
+    "Clip",
+    "DayOrder",
+    "Pattern",
+    "Recording",
+    "Utterance",
+    "has_date",
+    "natural",
+    "numbered_lines",
+    "read_dates",
+    "read_folder",
+    "read_keyed",
+    "read_lexicon",
+    "read_recording",
+    "read_text",
+    "read_transcripts",
+    "split_position",
+    "tidy",
+]

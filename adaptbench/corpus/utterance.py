@@ -6,6 +6,8 @@ from pathlib import Path
 
 from adaptbench.base import Seconds
 
+LABELS = ("speaker", "session", "text")
+
 
 @dataclass(frozen=True, slots=True)
 class Utterance:
@@ -14,12 +16,20 @@ class Utterance:
     speaker: str
     session: str = ""
     text: str | None = None
+    """The transcript: words with one space between them."""
     path: Path | None = None
     start: Seconds | None = None
     end: Seconds | None = None
     channel: int | None = None
+    """Counted from 0."""
     extra: Mapping[str, str] = field(default_factory=dict)
     """Any other columns, such as `date`."""
+    position: int | None = None
+    """Where in a file of many utterances: a byte of a Kaldi archive, or a row of a `.npy` matrix."""
+
+    def column(self, name: str) -> str | None:
+        value: str | None = getattr(self, name) if name in LABELS else self.extra.get(name)
+        return value
 
 
 @dataclass(frozen=True, slots=True)

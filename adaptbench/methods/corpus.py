@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from pathlib import Path
 from typing import ClassVar, TypeAlias
 
 from adaptbench.base import Seconds
@@ -17,12 +18,20 @@ class CorpusSource(Method):
 
     simulated: ClassVar[bool] = False
     """Every output of a run on this corpus says that it is not real speech."""
+    last_resort: ClassVar[bool] = False
+    """It gets a path that it recognises only if no other source recognises it."""
+
+    @classmethod
+    def recognises(cls, path: Path) -> bool:
+        """Whether `--corpus PATH` is in this source's format. If so, it is built with a parameter `path`."""
+        return False
 
     @abstractmethod
     def utterances(self, note: Note) -> list[Utterance]:
         """List the corpus, in any order. Raise `InputError` for what cannot be read."""
 
     def read(self, utterance: Utterance) -> Recording:
+        """By default from `utterance.path`. An `InputError` need only give the cause, not the file."""
         return read_recording(utterance)
 
     def promise(self, utterance: Utterance) -> tuple[int, Seconds] | None:

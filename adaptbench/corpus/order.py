@@ -1,0 +1,76 @@
+"""Putting labels in the order that a person would: by number, or by date."""
+
+import re
+from collections.abc import Collection
+from datetime import UTC, datetime
+from typing import Literal, TypeAlias
+
+from adaptbench.base import InputError
+
+DayOrder: TypeAlias = Literal["day-first", "month-first"]
+
+_DIGITS = re.compile(r"[0-9]+")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_DATE = re.compile(
+    rf"""(?<!\d)(?P<date>
+        (?:19|20)\d\d (?P<iso>[-/._]) \d\d? (?P=iso) \d\d?
+        | (?P<first>\d\d?) (?P<mark>[-/._]) (?P<second>\d\d?) (?P=mark) (?P<year>(?:19|20)?\d\d)
+        | {_DAY} [-/._\ ]? {_MONTH} [-/._,\ ]* (?:19|20)?\d\d
+        | (?<![a-z]) {_MONTH} [-/._\ ]? (?:{_DAY} [-/._,\ ]+)? (?:19|20)\d\d
+    )(?!\d)
+    (?P<time> [T,\ ]+ \d\d?:\d\d (?::\d\d(?:\.\d+)?)? (?:\ ?[ap]m)? (?:\ ?(?:Z|[-+]\d\d:?\d\d))? )?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def natural(label: str) -> tuple[str, str]:
+    """A sort key that puts `s2` before `s10`."""
+    return _DIGITS.sub(_padded, label.casefold()), label
+
+
+def _padded(digits: re.Match[str]) -> str:
+    return digits[0].zfill(24)
+
+
+def has_date(label: str) -> bool:
+    return _DATE.search(label) is not None
+
+
+def read_dates(labels: Collection[str], order: DayOrder | None = None) -> dict[str, datetime]:
+    """The date in each label that holds one. Whether day or month comes first is settled by all of them."""
+    matches = {label: match for label in sorted(labels) if (match := _DATE.search(label))}
+    if not matches:
+        return {}
+    from dateutil.parser import parse
+
+    order = order or _day_order([match for match in matches.values() if match["first"]])
+    dates = {}
+    for label, match in matches.items():
+        day_first = bool(match["first"]) and order == "day-first"
+        text = re.sub(r"[/._]", "-", match["date"]) + (match["time"] or "")
+        try:
+            # dateutil would quietly swap a day and a month that do not fit.
+            if match["first"] and int(match["second" if day_first else "first"]) > 12:
+                raise ValueError(label)
+            date = parse(text, default=datetime(2000, 1, 1), dayfirst=day_first)
+        except (ValueError, OverflowError):
+            raise InputError(
+                f'"{label}" is not a {order or "real"} date. Write dates as 2021-04-03.'
+            ) from None
+        dates[label] = date if date.tzinfo else date.replace(tzinfo=UTC)
+    return dates
+
+
+def _day_order(matches: list[re.Match[str]]) -> DayOrder | None:
+    # With a short year, 21/03/04 may as well start with the year; no layout has it in the middle.
+    if any(int(match["second"]) > 12 for match in matches):
+        return "month-first"
+    if any(int(match["first"]) > 12 and len(match["year"]) == 4 for match in matches):
+        return "day-first"
+    if unclear := [match for match in matches if match["first"] != match["second"] or len(match["year"]) < 4]:
+        raise InputError(
+            f'In "{unclear[0].string}" either the day or the month could come first. Write dates as '
+            '2021-04-03, or add dates = "day-first" or dates = "month-first" beside the corpus\'s path.'
+        )
+    return None

@@ -109,8 +109,8 @@ def _refuse_unsuitable(suite: Suite, task: Task) -> None:
     for cell in suite.cells:
         try:
             task.check(cell, suite.metrics)
-        except Unsuitable as reason:
-            refused.setdefault(str(reason), []).append(cell)
+        except Unsuitable as error:
+            refused.setdefault(str(error), []).append(cell)
     lines = [f"{suite.source.where}: some cells cannot work."]
     for reason, cells in refused.items():
         lines += [f"- {reason}", f"  In {listing(cells, most=2)}."]

@@ -37,7 +37,7 @@ class Synthetic(CorpusSource):
     words: int = Field(1, ge=1, le=100, description="Words in each utterance; each adds about 0.55 s.")
     rate: int = Field(8000, ge=8000, le=48_000, description="Sample rate.")
     drift: float = Field(1, ge=0, le=5, description="How fast voices change; 0 for not at all.")
-    channel_db: float = Field(1.5, ge=0, le=12, description="The size of the ripple in a session's channel.")
+    channel_db: float = Field(1.2, ge=0, le=12, description="The size of the ripple in a session's channel.")
     seed: int = Field(1, description="Another seed gives other speakers.")
 
     def utterances(self, note: Note) -> list[Utterance]:
@@ -64,7 +64,7 @@ class Synthetic(CorpusSource):
             tract_cm=REFERENCE_TRACT_CM * float(np.exp(0.1 * size - 0.05)),
             pitch_hz=150 * float(np.exp(-0.3 * size + 0.1 * rng.standard_normal())),
             tilt_db=rng.normal(-3, 1),
-            habits=0.04 * rng.standard_normal((len(PHONES), 3)),
+            habits=0.1 * rng.standard_normal((len(PHONES), 3)),
             tempo=float(np.exp(0.1 * rng.standard_normal())),
         )
 

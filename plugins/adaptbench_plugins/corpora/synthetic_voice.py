@@ -48,8 +48,8 @@ _ROWS = {word: [list(PHONES).index(phone) for phone in phones.split()] for word,
 _UPPER_FORMANTS = np.array([3500.0, 4500.0, 5500.0, 6500.0])
 _BANDWIDTHS = np.array([90, 120, 170, 250, 300, 350, 400], np.float32)
 _FORMANT_GAINS = np.array([1, 0.7, 0.4, 0.25, 0.12, 0.08, 0.05], np.float32)
-_FORMANT_SCATTER = 0.04  # no two sayings of a phone are alike
-_PITCH_SCATTER = 0.06
+_FORMANT_SCATTER = 0.02  # no two sayings of a phone are alike
+_PITCH_SCATTER = 0.04
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +86,7 @@ def say(words: Sequence[str], sitting: Sitting, rate: int, rng: np.random.Genera
     times, targets, seconds = _targets(words, sitting.voice, rng)
     length = round(seconds * rate)
     breath, friction = rng.standard_normal((2, length), np.float32)
-    source = stft(_pulses(length, sitting.voice, rate, rng) + 0.15 * breath, size)
+    source = stft(_pulses(length, sitting.voice, rate, rng) + 0.35 * breath, size)
     place = np.interp(np.arange(len(source)) * size / 2 / rate, times, np.arange(len(times)))
     before = np.minimum(place.astype(int), len(times) - 2)
     tracks = targets[before] + (place - before)[:, None] * (targets[before + 1] - targets[before])

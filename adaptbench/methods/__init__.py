@@ -6,6 +6,7 @@ from adaptbench.methods.condition import Condition, ConditionChain, Draws
 from adaptbench.methods.context import Context
 from adaptbench.methods.corpus import CorpusSource, Note
 from adaptbench.methods.frontend import AudioStep, Extractor, FeatureStep, FrontEnd, FrontEndChain
+from adaptbench.methods.functions import audio_step, extractor, feature_step
 from adaptbench.methods.method import ROLES, InputPath, Method, Role, Setting
 from adaptbench.methods.metric import Metric, Outcomes
 from adaptbench.methods.model import Model
@@ -41,4 +42,7 @@ __all__ = [
     "Scoring",
     "Setting",
     "Verdict",
+    "audio_step",
+    "extractor",
+    "feature_step",
 ]

@@ -15,6 +15,10 @@ Role: TypeAlias = Literal["background", "enrol", "adapt", "test"]
 ROLES: tuple[Role, ...] = ("background", "enrol", "adapt", "test")
 
 
+def kebab_case(identifier: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_", "-", identifier).lower()
+
+
 def _existing(path: Path, info: ValidationInfo) -> Path:
     folder = (info.context or {}).get("folder", Path.cwd())
     found = Path(folder, path.expanduser()).resolve()
@@ -52,7 +56,7 @@ class Method(BaseModel):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if "name" not in vars(cls):
-            cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_", "-", cls.__name__).lower()
+            cls.name = kebab_case(cls.__name__)
 
     @classmethod
     def chain(cls, steps: Sequence[Any]) -> "Method":

@@ -1,0 +1,1 @@
+"""For people who write methods: manuals drawn from the classes, and files to start from."""

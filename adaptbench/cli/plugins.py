@@ -1,0 +1,92 @@
+"""`adaptbench plugins`."""
+
+import shutil
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from adaptbench.cli.options import plugin_option
+
+if TYPE_CHECKING:
+    from adaptbench.registry import Entry
+
+# The registry's kinds, spelled out so that --help need not import it.
+KIND = click.Choice(("corpus", "condition", "frontend", "model", "adaptation", "scoring", "metric"))
+_BUILT_IN = "adaptbench_plugins."
+
+
+@click.group()
+def plugins() -> None:
+    """List and explain methods; start and check your own."""
+
+
+@plugins.command("list")
+@click.option("--kind", type=KIND, help="List only this kind.")
+@plugin_option
+def list_(kind: str | None, plugins: tuple[str, ...]) -> None:
+    """List the methods that a suite may name, and any plugin that is broken."""
+    from adaptbench.authoring.manual import Manual
+    from adaptbench.registry import KINDS, Registry
+
+    registry = Registry(plugins)
+    names = max((len(name) for _, name in registry.entries), default=0)
+    room = max(shutil.get_terminal_size((120, 0)).columns - names - 5, 30)
+    for each in [kind] if kind else KINDS:
+        click.secho(each, bold=True)
+        for entry in registry.of_kind(each):
+            origin = "" if entry.origin.startswith(_BUILT_IN) else f"  [{entry.origin}]"
+            summary = textwrap.shorten(Manual(entry.method).summary, room, placeholder=" ...")
+            _echo(f"  {entry.method.name:{names}}  {summary}{origin}")
+        click.echo()
+    if problems := registry.problems():
+        click.secho("broken", bold=True)
+        _echo("".join(f"  {problem}\n" for problem in problems))
+    click.echo("For parameters, formula and source: adaptbench plugins show NAME", err=True)
+
+
+@plugins.command()
+@click.argument("name")
+@plugin_option
+def show(name: str, plugins: tuple[str, ...]) -> None:
+    """Explain a method: formula, source, limits and parameters."""
+    from adaptbench.registry import Registry
+
+    _echo("\n\n".join("\n".join(_page(entry)) for entry in Registry(plugins).named(name)))
+
+
+@plugins.command()
+@click.argument("name")
+@click.option("--kind", type=KIND, required=True)
+@click.option("--package", is_flag=True, help="Write an installable project with a test, not one file.")
+def new(name: str, kind: str, package: bool) -> None:
+    """Write NAME.py, a small working plugin to start from."""
+    from adaptbench.authoring.scaffold import Scaffold
+
+    scaffold = Scaffold(name.removesuffix(".py"), kind, package)
+    click.echo(f"Wrote {', '.join(map(str, scaffold.write(Path())))}. Next:")
+    click.echo("\n".join(f"  {command}" for command in scaffold.commands))
+
+
+def _page(entry: "Entry") -> Iterator[str]:
+    from adaptbench.authoring.manual import Manual
+
+    method, manual = entry.method, Manual(entry.method)
+    tasks = f" for {', '.join(method.tasks)}" if method.tasks else ""
+    yield f"{method.name}: {method.kind} ({manual.role}){tasks}, from {entry.origin}"
+    for paragraph in filter(None, manual.text.split("\n\n")):
+        laid_out = paragraph.startswith((" ", "- "))
+        yield "\n" + (paragraph if laid_out else textwrap.fill(paragraph, 88, break_on_hyphens=False))
+    yield "\nParameters" if manual.parameters else "\nIt has no parameters."
+    for each in manual.parameters:
+        default = f" = {each.default}" if each.default else ""
+        yield f"  {each.name}{default}  ({'required; ' * each.required}{each.values})"
+        yield from textwrap.wrap(each.meaning, 88, initial_indent=" " * 6, subsequent_indent=" " * 6)
+
+
+def _echo(text: str) -> None:
+    from adaptbench.base.errors import printable
+
+    click.echo(printable(text))

@@ -11,7 +11,7 @@ from adaptbench_plugins.adaptation.cauchy import cauchy_weights
 
 class _OwnModel(Adaptation):
     components: int = Field(16, ge=1, le=4096, description="Gaussians in a speaker's own mixture.")
-    iterations: int = Field(10, ge=1, le=1000, description="EM iterations when a model is trained.")
+    iterations: int = Field(20, ge=1, le=1000, description="EM iterations when a model is trained.")
     covariance: Covariance = Field("diagonal", description="Of the speaker's Gaussians.")
 
     def _train(

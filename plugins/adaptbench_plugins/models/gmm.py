@@ -13,12 +13,13 @@ class Gmm(Model):
 
     It starts from randomly chosen frames. The variance floor is a share of each feature's variance as
     its median absolute deviation gives it, so outliers cannot raise the floor; speakers' own models
-    inherit it. With fewer frames than components, it has one Gaussian a frame.
+    inherit it. The default is high because such small models overfit: lower it for features that form
+    tight, well-separated clusters. With fewer frames than components, it has one Gaussian a frame.
     """
 
     components: int = Field(64, ge=1, le=4096, description="The number of Gaussians.")
     iterations: int = Field(15, ge=1, le=1000, description="EM iterations.")
-    variance_floor: float = Field(0.01, gt=0, le=1, description="As a share of each feature's variance.")
+    variance_floor: float = Field(0.3, gt=0, le=1, description="As a share of each feature's variance.")
     frames_per_component: int = Field(
         2000, ge=10, description="Train on a random sample of at most this many frames for each Gaussian."
     )

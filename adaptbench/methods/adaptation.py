@@ -32,6 +32,11 @@ class Adaptation(Method):
     def per_utterance(self) -> bool:
         return self.overrides(Adaptation, "for_utterance")
 
+    @property
+    def follows_speakers(self) -> bool:
+        """False for a method that learns from test utterances only, and so cannot enrol anyone."""
+        return True
+
     def fit(self, model: AcousticModel, background: Background) -> State:
         """Learn from the background speakers. The result comes back as `context.learned`."""
         return None
@@ -61,6 +66,10 @@ class AdaptationChain(Adaptation):
     @property
     def per_utterance(self) -> bool:
         return any(step.per_utterance for step in self.steps)
+
+    @property
+    def follows_speakers(self) -> bool:
+        return any(step.follows_speakers for step in self.steps)
 
     def fit(self, model: AcousticModel, background: Background) -> State:
         return [step.fit(model, background) for step in self.steps]

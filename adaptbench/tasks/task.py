@@ -114,6 +114,11 @@ class Task(ABC):
             raise Unsuitable("An extractor applies to all speech, so it takes no `on`.")
         if self.corpus.ready_made and cell.condition.method.alters_audio:
             raise Unsuitable("The condition works on audio, but the corpus holds ready-made features.")
+        if self.enrols and not cell.adaptation.method.follows_speakers:
+            raise Unsuitable(
+                "The adaptation works on test utterances only, so nobody would be enrolled. "
+                'Put one that learns the speaker before it, as in ["map", ...].'
+            )
         description = frontend.describe(self.corpus.ready_made or self.rate)
         setting = Setting(self.name, description, frontend, cell.model.method)
         for top in (*(choice.method for choice in cell.choices.values()), *metrics):

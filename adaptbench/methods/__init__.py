@@ -10,6 +10,7 @@ from adaptbench.methods.functions import audio_step, extractor, feature_step
 from adaptbench.methods.method import ROLES, InputPath, Method, Role, Setting
 from adaptbench.methods.metric import Metric, Outcomes
 from adaptbench.methods.model import Model
+from adaptbench.methods.recognition import Evidence, Recogniser, RecogniserChain, Reviser
 from adaptbench.methods.scoring import Normaliser, ScoreMatrix, Scorer, ScorerChain, Scoring, Verdict
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "Context",
     "CorpusSource",
     "Draws",
+    "Evidence",
     "Extractor",
     "FeatureStep",
     "FrontEnd",
@@ -35,6 +37,9 @@ __all__ = [
     "Normaliser",
     "Note",
     "Outcomes",
+    "Recogniser",
+    "RecogniserChain",
+    "Reviser",
     "Role",
     "ScoreMatrix",
     "Scorer",

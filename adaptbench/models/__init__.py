@@ -2,21 +2,47 @@
 
 from adaptbench.models.acoustic import AcousticModel, Weigh
 from adaptbench.models.gaussians import Covariance, Gaussians, robust_variance
+from adaptbench.models.hmm import (
+    LANGUAGE_WEIGHT,
+    SILENCE,
+    Chain,
+    Grammar,
+    GrammarKind,
+    HmmSet,
+    Hypotheses,
+    Network,
+    Paths,
+    Topology,
+    best_paths,
+    edits,
+)
 from adaptbench.models.kernel import Expansion, normalise_columns
 from adaptbench.models.mixture import Mixture
 from adaptbench.models.speaker import FeatureTransform, Speaker
 from adaptbench.models.statistics import Statistics
 
 __all__ = [
+    "LANGUAGE_WEIGHT",
+    "SILENCE",
     "AcousticModel",
+    "Chain",
     "Covariance",
     "Expansion",
     "FeatureTransform",
     "Gaussians",
+    "Grammar",
+    "GrammarKind",
+    "HmmSet",
+    "Hypotheses",
     "Mixture",
+    "Network",
+    "Paths",
     "Speaker",
     "Statistics",
+    "Topology",
     "Weigh",
+    "best_paths",
+    "edits",
     "normalise_columns",
     "robust_variance",
 ]

@@ -1,0 +1,23 @@
+"""Hidden Markov models of words, and the searches that align and recognise speech with them."""
+
+from adaptbench.models.hmm.grammar import LANGUAGE_WEIGHT, Grammar, GrammarKind
+from adaptbench.models.hmm.hypotheses import Hypotheses, edits
+from adaptbench.models.hmm.model import HmmSet
+from adaptbench.models.hmm.network import Chain, Network
+from adaptbench.models.hmm.topology import SILENCE, Topology
+from adaptbench.models.hmm.viterbi import Paths, best_paths
+
+__all__ = [
+    "LANGUAGE_WEIGHT",
+    "SILENCE",
+    "Chain",
+    "Grammar",
+    "GrammarKind",
+    "HmmSet",
+    "Hypotheses",
+    "Network",
+    "Paths",
+    "Topology",
+    "best_paths",
+    "edits",
+]

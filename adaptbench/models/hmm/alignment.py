@@ -1,0 +1,88 @@
+"""Aligning utterances with their transcripts. Each is scored against its own words' states only."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from adaptbench.base import Floats, Ints, Mask
+from adaptbench.models.hmm.emissions import Emissions
+from adaptbench.models.hmm.network import Network
+from adaptbench.models.hmm.viterbi import batches, padded_rows
+from adaptbench.signal import Features
+
+_BATCH_CELLS = 1_500_000
+_GROUP_FRAMES = 2048
+_NEGLIGIBLE = np.float32(1e-8)
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Utterances with one transcript, scored in one GEMM. Frames run over (time, utterances), padded."""
+
+    network: Network
+    utterances: Ints
+    rows: Ints
+    real: Mask
+    states: Ints
+    """The distinct states of the network."""
+    state_of_node: Ints
+    """As positions in `states`."""
+    nodes: slice
+    """Its place in the batch's joined network."""
+    terms: Floats
+    log_densities: Floats
+    """(states, frames)."""
+    shares: Floats | None
+
+    def by_state(self, posteriors: Floats) -> Floats:
+        """(states, frames), from the batch's posteriors of nodes."""
+        own = posteriors[: len(self.rows), self.nodes].reshape(self.rows.size, -1)
+        merged: Floats = np.eye(len(self.states), dtype=np.float32)[:, self.state_of_node] @ own.T
+        merged *= merged > _NEGLIGIBLE
+        return merged
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    groups: list[Group]
+    utterances: Ints
+    network: Network
+    """A part for each utterance."""
+    emissions: Floats
+    """(time, nodes), each measured from its frame's best state so that float32 sums stay precise."""
+    levels: Floats
+    """(utterances,), what that took from each one's log-likelihood."""
+
+
+def transcribed_batches(
+    emissions: Emissions, networks: Sequence[Network | None], features: Features
+) -> Iterator[Batch]:
+    """The utterances that have a network and some frames."""
+    widths = np.array([0 if network is None else len(network.states) for network in networks], int)
+    lengths = features.lengths
+    for batch in batches(lengths, widths, _BATCH_CELLS):
+        alike: dict[Network, list[int]] = defaultdict(list)
+        for utterance in batch.tolist():
+            if (network := networks[utterance]) is not None:
+                alike[network].append(utterance)
+        heard = np.zeros((lengths[batch[0]], widths[batch].sum()), np.float32)
+        groups: list[Group] = []
+        levels, most = [], max(1, _GROUP_FRAMES // len(heard))
+        for network, members in alike.items():
+            states, state_of_node = np.unique(network.states, return_inverse=True)
+            for start in range(0, len(members), most):
+                utterances = np.array(members[start : start + most])
+                rows, real = padded_rows(features.offsets, utterances)
+                terms = emissions.expansion.terms(features.frames.take(rows.ravel(), axis=0))
+                log_densities, shares = emissions.of_terms(terms, states)
+                peaks = log_densities.max(axis=0)
+                first = groups[-1].nodes.stop if groups else 0
+                nodes = slice(first, first + len(utterances) * len(state_of_node))
+                heard[: len(rows), nodes] = (log_densities - peaks)[state_of_node].T.reshape(len(rows), -1)
+                levels.append((peaks.reshape(rows.shape) * real).sum(axis=0, dtype=np.float64))
+                scored = terms, log_densities, shares
+                groups.append(Group(network, utterances, rows, real, states, state_of_node, nodes, *scored))
+        joined = Network.join(list(alike), [len(members) for members in alike.values()])
+        yield Batch(groups, np.concatenate(list(alike.values())), joined, heard, np.concatenate(levels))

@@ -1,0 +1,151 @@
+"""A set of hidden Markov models, as one acoustic model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from adaptbench.base import Floats, Ints, Unsuitable, owners, sum_by_utterance
+from adaptbench.models.acoustic import AcousticModel
+from adaptbench.models.gaussians import Covariance
+from adaptbench.models.hmm.alignment import Batch, transcribed_batches
+from adaptbench.models.hmm.emissions import Emissions
+from adaptbench.models.hmm.forward import Occupancy, forward_backward
+from adaptbench.models.hmm.grammar import Grammar
+from adaptbench.models.hmm.hypotheses import Hypotheses
+from adaptbench.models.hmm.network import Network
+from adaptbench.models.hmm.topology import Topology
+from adaptbench.models.hmm.viterbi import Paths, best_paths, search
+from adaptbench.models.statistics import Statistics
+from adaptbench.signal import Speech
+
+_STAY_RANGE = (0.05, 0.995)
+
+
+@dataclass(frozen=True, eq=False)
+class HmmSet(AcousticModel):
+    """Left-to-right HMMs whose states are the mixtures of `gaussians`.
+
+    Speech is aligned with its labels; speech without labels, with the words that the model hears in it.
+    An utterance that has an unknown word, or fewer frames than its words have states, adds no statistics.
+    """
+
+    topology: Topology
+    stay: Floats
+    """(states,), the probability of spending the next frame in the same state."""
+    grammar: Grammar
+
+    @classmethod
+    def required(cls, model: AcousticModel) -> Self:
+        """`model`, for a method that works on HMMs alone."""
+        if not isinstance(model, cls):
+            raise Unsuitable(f"This method needs HMMs, but the model is a {type(model).__name__}.")
+        return model
+
+    @property
+    def units(self) -> tuple[str, ...]:
+        """The phone, word or filler that each Gaussian belongs to."""
+        numbers = owners(self.topology.offsets)[self.gaussians.mixtures]
+        return tuple(self.topology.units[number] for number in numbers)
+
+    def select(self, speech: Speech) -> Speech:
+        """Pauses stay, because the model has states for them. Digital silence goes."""
+        return speech.only(speech.features.audible)
+
+    def fresh(self, speech: Speech, components: int, rng: np.random.Generator) -> Self:
+        return self
+
+    def state_scores(self, speech: Speech) -> Floats:
+        """(states, frames): each state's log density."""
+        return self._emissions.of_frames(self.select(speech).frames)
+
+    def labelled(self, speech: Speech) -> Speech:
+        """The selected speech with its own labels, or else with the words that the model hears."""
+        speech = self.select(speech)
+        if speech.labels is not None:
+            return speech
+        network = self.grammar.network(self.topology)
+        paths = best_paths(network, self.stay, self.state_scores(speech), speech.features.offsets)
+        return replace(speech, labels=Hypotheses.along(paths, network, self.topology.fillers).transcripts)
+
+    def log_likelihoods(self, speech: Speech) -> Floats:
+        """A frame's expected log density, plus an even share of what the transitions cost.
+
+        So an utterance's frames sum to its forward log-likelihood. Where an utterance cannot be aligned,
+        each frame has the log density of the state that fits it best.
+        """
+        speech = self.labelled(speech)
+        offsets, lengths = speech.features.offsets, speech.features.lengths
+        values, totals = np.zeros(len(speech.frames)), np.full(len(speech), -np.inf)
+        for batch, occupancy in self._occupancies(speech):
+            totals[batch.utterances] = occupancy.log_likelihoods + batch.levels
+            for group in batch.groups:
+                expected = np.einsum("sf,sf->f", group.by_state(occupancy.posteriors), group.log_densities)
+                values[group.rows[group.real]] = expected[group.real.ravel()]
+        values += np.repeat((totals - sum_by_utterance(values, offsets)) / np.maximum(lengths, 1), lengths)
+        if (lost := ~np.isfinite(values)).any():
+            values[lost] = self._emissions.of_frames(speech.frames[lost]).max(axis=0)
+        return values.astype(np.float32)
+
+    def statistics(self, speech: Speech, second: Covariance | None = None) -> Statistics:
+        return self._expected(speech, second)[0]
+
+    def re_estimated(self, speech: Speech) -> tuple[Self, Statistics]:
+        """One Baum-Welch iteration. Unlike `trained`, it moves the transitions too."""
+        statistics, stay = self._expected(speech, self.gaussians.covariance)
+        return replace(self, gaussians=self.gaussians.estimated(statistics), stay=stay), statistics
+
+    def aligned(self, speech: Speech) -> Paths:
+        """The best path through each utterance's words. Its `chains` count in `topology.transcribed`."""
+        speech = self.labelled(speech)
+        paths = Paths.none(speech.features.offsets)
+        for batch in self._batches(speech):
+            lengths = speech.features.lengths[batch.utterances, None]
+            totals, states, chains = search(
+                batch.network, self.stay, iter(batch.emissions[..., None]), lengths
+            )
+            first_chains: Ints = np.searchsorted(batch.network.sources, batch.network.starts)
+            paths.fill(batch.utterances, totals + batch.levels, states, np.maximum(chains - first_chains, -1))
+        return paths
+
+    @cached_property
+    def _emissions(self) -> Emissions:
+        return Emissions(self.gaussians)
+
+    def _batches(self, speech: Speech) -> Iterator[Batch]:
+        networks: list[Network | None] = [self.topology.transcribed(words) for words in speech.labels or ()]
+        return transcribed_batches(self._emissions, networks, speech.features)
+
+    def _occupancies(self, speech: Speech) -> Iterator[tuple[Batch, Occupancy]]:
+        for batch in self._batches(speech):
+            lengths = speech.features.lengths[batch.utterances]
+            yield batch, forward_backward(batch.network, self.stay, batch.emissions, lengths)
+
+    def _expected(self, speech: Speech, second: Covariance | None) -> tuple[Statistics, Floats]:
+        """The Gaussians' statistics, and the likeliest `stay`."""
+        speech = self.labelled(speech)
+        expansion, slots = self._emissions.expansion, self._emissions.slots
+        wanted = replace(expansion, products=second)
+        sums = np.zeros((len(self.gaussians) + 1, wanted.size))
+        visits, frames = np.zeros((2, len(self.stay)))
+        totals = np.zeros(len(speech))
+        for batch, occupancy in self._occupancies(speech):
+            totals[batch.utterances] = np.nan_to_num(occupancy.log_likelihoods + batch.levels, neginf=0)
+            visits += np.bincount(batch.network.states, occupancy.visits, len(visits))
+            frames += np.bincount(batch.network.states, occupancy.posteriors.sum(axis=0), len(visits))
+            for group in batch.groups:
+                rows, posteriors = group.rows.ravel(), group.by_state(occupancy.posteriors)
+                if speech.weights is not None:
+                    posteriors *= speech.weights[rows]
+                if group.shares is not None:
+                    posteriors = np.multiply(group.shares, posteriors[:, None], out=group.shares)
+                reusable = second in (None, expansion.products)
+                terms = group.terms[: wanted.size] if reusable else wanted.terms(speech.frames[rows])
+                sums[slots[group.states].ravel()] += posteriors.reshape(-1, len(rows)) @ terms.T
+        if speech.weights is not None:
+            features = speech.features
+            totals *= sum_by_utterance(speech.weights, features.offsets) / np.maximum(features.lengths, 1)
+        stay = np.where(frames > 1, np.clip(1 - visits / np.maximum(frames, 1), *_STAY_RANGE), self.stay)
+        return wanted.statistics(sums[:-1], float(totals.sum())), stay

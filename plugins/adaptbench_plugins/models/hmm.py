@@ -1,0 +1,96 @@
+"""Hidden Markov models of words, trained from transcripts that have no time marks."""
+
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from adaptbench import (
+    Background,
+    Floats,
+    Gaussians,
+    HmmSet,
+    InputPath,
+    Model,
+    Setting,
+    Speech,
+    Unsuitable,
+    read_lexicon,
+)
+from adaptbench_plugins.models.hmm_start import flat_start
+
+_SPLIT_DEVIATIONS = 0.2
+
+
+class Hmm(Model):
+    """Left-to-right HMMs with a Gaussian mixture in each state, and a model of silence.
+
+    Without a `lexicon` each word has its own HMM, with a state for about every 40 ms that it lasts.
+    With one, words are built from three-state phones, and every pronunciation is allowed; a word that
+    the lexicon lacks gets an HMM of its own. Only words in the training transcripts can be recognised.
+
+    Training needs no time marks. It spreads each utterance's states evenly over its loud frames, gives
+    the quiet ones to silence, and runs Baum-Welch (Rabiner, 1989). Gaussians are then split in two, and
+    trained again, until a state has `components` or too few frames for more.
+
+    No state can be skipped, so an utterance with fewer frames than its words have states is left out of
+    training, and cannot be recognised. Phones do not depend on their neighbours.
+    """
+
+    tasks: ClassVar[tuple[str, ...] | None] = ("words",)
+
+    lexicon: InputPath | None = Field(None, description="A pronouncing dictionary in CMU format.")
+    states: int | None = Field(
+        None,
+        ge=1,
+        le=100,
+        description="States of each word or phone. Default: by a word's length; 3 a phone.",
+    )
+    components: int = Field(4, ge=1, le=256, description="The most Gaussians in a state.")
+    frames_per_component: int = Field(
+        100, ge=1, description="A state needs so many frames for each Gaussian."
+    )
+    iterations: int = Field(3, ge=1, le=100, description="Baum-Welch iterations at each size of mixture.")
+    variance_floor: float = Field(0.01, gt=0, le=1, description="As a share of each feature's variance.")
+
+    def check(self, setting: Setting) -> None:
+        if setting.description.embedding:
+            raise Unsuitable(f"{self.name} needs frames, but these features are one vector an utterance.")
+        if self.lexicon:
+            read_lexicon(self.lexicon)
+
+    def train(self, background: Background) -> HmmSet:
+        speech = background.speech()
+        speech = speech.only(speech.features.audible)
+        lexicon = read_lexicon(self.lexicon) if self.lexicon else {}
+        model, _ = self.converged(flat_start(speech, lexicon, self.states, self.variance_floor), speech)
+        model, counts = self.converged(model, speech)
+        for _ in range((self.components - 1).bit_length()):
+            if len(larger := self.split(model.gaussians, counts)) > len(model.gaussians):
+                model, counts = self.converged(model.with_gaussians(larger), speech)
+        return model
+
+    def converged(self, model: HmmSet, speech: Speech) -> tuple[HmmSet, Floats]:
+        """The model after `iterations`, and the frames that each Gaussian had in the last."""
+        for _ in range(self.iterations):
+            model, statistics = model.re_estimated(speech)
+        return model, statistics.counts
+
+    def split(self, gaussians: Gaussians, counts: Floats) -> Gaussians:
+        """Split each state's heaviest Gaussians, as far as `components` and its frames allow."""
+        states = np.asarray(gaussians.mixtures)
+        allowed = np.minimum(gaussians.mixture_totals(counts) // self.frames_per_component, self.components)
+        order = np.lexsort((-counts, states))
+        rank = np.argsort(order) - np.searchsorted(states[order], states)
+        copies = 1 + (rank < allowed - np.bincount(states)[states])
+        parent = np.repeat(np.arange(len(gaussians)), copies)
+        side = np.where(np.diff(parent, prepend=-1), 1, -1) * (copies[parent] - 1)
+        shift = _SPLIT_DEVIATIONS * side[:, None] * np.sqrt(gaussians.variances[parent])
+        return replace(
+            gaussians,
+            weights=(gaussians.weights / copies)[parent],
+            means=gaussians.means[parent] + shift,
+            covariances=gaussians.covariances[parent],
+            mixtures=states[parent],
+        )

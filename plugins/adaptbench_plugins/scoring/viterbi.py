@@ -1,0 +1,53 @@
+"""Recognising words by the best path through the HMMs."""
+
+from dataclasses import replace
+
+import numpy as np
+from pydantic import Field
+
+from adaptbench import (
+    LANGUAGE_WEIGHT,
+    Context,
+    Evidence,
+    Floats,
+    GrammarKind,
+    HmmSet,
+    Hypotheses,
+    Network,
+    Paths,
+    Recogniser,
+    best_paths,
+)
+
+
+class Viterbi(Recogniser):
+    """The words that maximise `log p(frames, best path | words) + weight · log P(words) - penalty · count`.
+
+    `isolated` hears exactly one word, `loop` any words with equal probability, and `bigram` any words
+    under a Witten-Bell bigram of the training transcripts. `auto` is `isolated` if every training
+    transcript is one word, and otherwise `bigram`. Pauses are optional around every word.
+
+    The search is exact, with no beam, so its cost grows with the vocabulary: it suits hundreds of
+    words, not dictation. A word's confidence is the geometric mean over its frames of the path's
+    density over the best state's. It ranks words, but is no probability.
+    """
+
+    grammar: GrammarKind = Field("auto", description="Which sequences of words can be heard.")
+    weight: float = Field(LANGUAGE_WEIGHT, ge=0, le=100, description="Scales the grammar's log probability.")
+    penalty: float = Field(0, ge=-1000, le=1000, description="Taken from a path's log score for each word.")
+
+    def recognise(self, evidence: Evidence, context: Context) -> Hypotheses:
+        hmms = evidence.hmms
+        network = self.network(hmms)
+        paths, shortfall = self.search(network, evidence, context)
+        heard = Hypotheses.along(paths, network, hmms.topology.fillers)
+        return replace(heard, confidences=np.exp(heard.means(shortfall, evidence.offsets)))
+
+    def network(self, hmms: HmmSet) -> Network:
+        return hmms.grammar.network(hmms.topology, self.grammar, self.weight, self.penalty)
+
+    def search(self, network: Network, evidence: Evidence, context: Context) -> tuple[Paths, Floats]:
+        """The best paths, and how far each frame's log density on them falls short of the best."""
+        scores = evidence.scores
+        paths = best_paths(network, evidence.hmms.stay, scores, evidence.offsets)
+        return paths, scores[paths.states, np.arange(scores.shape[1])] - scores.max(axis=0)

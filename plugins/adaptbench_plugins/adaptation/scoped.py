@@ -1,0 +1,40 @@
+"""Adaptations that can be estimated from a speaker's sessions, or from one test utterance."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Literal
+
+from pydantic import Field
+
+from adaptbench import AcousticModel, Adaptation, Context, Speaker, Speech, State
+
+
+class _Scoped(Adaptation):
+    scope: Literal["speaker", "utterance"] = Field(
+        "speaker", description="Learn from the speaker's sessions, or from each test utterance alone."
+    )
+
+    @property
+    def per_utterance(self) -> bool:
+        return self.scope == "utterance"
+
+    @property
+    def follows_speakers(self) -> bool:
+        return self.scope == "speaker"
+
+    @abstractmethod
+    def adapted(self, speech: Speech, state: State, context: Context) -> Speaker:
+        """`context.model` adapted to `speech`, and to the earlier speech that `state` remembers."""
+
+    def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
+        return self.adapted(session, speaker.state, context) if self.follows_speakers else speaker
+
+    def for_utterance(self, speaker: Speaker, utterance: Speech, context: Context) -> Speaker:
+        own = self.adapted(speaker.transformed(utterance), None, replace(context, model=speaker.model))
+        return replace(speaker, model=own.model, transforms=speaker.transforms + own.transforms)
+
+
+def total_log_likelihood(model: AcousticModel, speech: Speech) -> float:
+    """Over all the frames, each with its weight."""
+    speech = model.select(speech)
+    return float(model.log_likelihoods(speech).astype(float) @ speech.frame_weights)

@@ -1,0 +1,118 @@
+"""Methods that place a new speaker among the background speakers, and so need little or no speech."""
+
+import numpy as np
+from pydantic import Field
+
+from adaptbench import (
+    AcousticModel,
+    Adaptation,
+    Background,
+    Context,
+    Floats,
+    Speaker,
+    Speech,
+    State,
+    Statistics,
+    Unsuitable,
+    counted,
+)
+from adaptbench_plugins.adaptation.regression import split_tree
+from adaptbench_plugins.adaptation.scoped import _Scoped, total_log_likelihood
+
+_RELEVANCE = "r of the `map` that makes the background speakers' models."
+_LEAST_SPREAD = 1e-6
+
+
+def _speakers_statistics(
+    model: AcousticModel, background: Background, method: Adaptation
+) -> list[Statistics]:
+    seen = [model.statistics(Speech.join(sessions)) for sessions in background.speakers()]
+    seen = [each for each in seen if each.counts.sum() >= 1]
+    if len(seen) < 2:
+        raise Unsuitable(
+            f"{method.name} compares background speakers, and has {counted(len(seen), 'speaker')}."
+        )
+    return seen
+
+
+def _shift(model: AcousticModel, seen: Statistics, relevance: float) -> Floats:
+    """How far MAP moves each mean."""
+    counts = seen.counts[:, None]
+    return (seen.first - counts * model.gaussians.means) / (counts + relevance)
+
+
+def _supervectors(model: AcousticModel, speakers: list[Statistics], relevance: float) -> Floats:
+    """(speakers, K·D): each one's shifts, in standard deviations."""
+    deviations = np.sqrt(model.gaussians.variances)
+    return np.stack([(_shift(model, seen, relevance) / deviations).ravel() for seen in speakers])
+
+
+class Eigenvoices(_Scoped):
+    """Describe a speaker by a few weights: μ ← μ + m + Σ w·e, where the e are the main ways voices differ.
+
+    Each background speaker's means are adapted by MAP and stacked; m is their mean shift and the e their
+    principal components, in standard deviations. The weights maximise the likelihood of all sessions so
+    far, by one linear system. Source: Kuhn, Junqua, Nguyen and Niedzielski (2000).
+
+    It learns from one word, and soon stops learning: follow it with `map`. N background speakers span only
+    N - 1 voices, so it needs many, each heard saying most things, and it cannot follow a new noise.
+    """
+
+    voices: int = Field(20, ge=1, le=1000, description="The most components kept.")
+    relevance: float = Field(8, gt=0, description=_RELEVANCE)
+
+    def fit(self, model: AcousticModel, background: Background) -> State:
+        vectors = _supervectors(model, _speakers_statistics(model, background, self), self.relevance)
+        centre = vectors.mean(axis=0)
+        _, spreads, directions = np.linalg.svd(vectors - centre, full_matrices=False)
+        directions = directions[spreads > _LEAST_SPREAD * spreads[0]][: self.voices]
+        deviations = np.sqrt(model.gaussians.variances).ravel()
+        return {"centre": centre * deviations, "voices": directions * deviations}
+
+    def adapted(self, speech: Speech, state: State, context: Context) -> Speaker:
+        prior, voices = context.model.gaussians, context.learned["voices"]
+        seen = context.model.statistics(speech) + state
+        centre = prior.means + context.learned["centre"].reshape(prior.means.shape)
+        precisions = seen.counts[:, None] / prior.variances
+        errors = seen.first / prior.variances - precisions * centre
+        weights = np.linalg.lstsq((voices * precisions.ravel()) @ voices.T, voices @ errors.ravel())[0]
+        return Speaker(context.model.with_means(centre + (weights @ voices).reshape(centre.shape)), seen)
+
+
+class SpeakerClusters(Adaptation):
+    """Keep a model for each group of similar background speakers, and use the likeliest.
+
+    Speakers are split by 2-means on their MAP-adapted means, and a group's model is the background model
+    adapted to all its members. The choice is made on the speaker's sessions so far; until there is one,
+    on each test utterance alone, which takes a recognition for each group. In `["speaker-clusters",
+    "mllr"]` the chosen model is MLLR's prior.
+
+    We adapt each group's means and do not train it afresh, so a small group is safe. With few background
+    speakers the groups are individuals, and fit a stranger worse than the background model does.
+    """
+
+    clusters: int = Field(2, ge=2, le=256, description="The most groups.")
+    relevance: float = Field(16, gt=0, description=_RELEVANCE)
+
+    def fit(self, model: AcousticModel, background: Background) -> State:
+        speakers = _speakers_statistics(model, background, self)
+        _, groups = split_tree(_supervectors(model, speakers, self.relevance), self.clusters)
+        pooled = [sum((speakers[member] for member in group[1:]), speakers[group[0]]) for group in groups]
+        return np.stack([_shift(model, seen, self.relevance) for seen in pooled])
+
+    def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
+        return self._chosen(context.model, session, speaker.state, context.learned)
+
+    def for_utterance(self, speaker: Speaker, utterance: Speech, context: Context) -> Speaker:
+        if speaker.state is not None:
+            return speaker
+        chosen = self._chosen(speaker.model, speaker.transformed(utterance), None, context.learned)
+        return Speaker(chosen.model, None, speaker.transforms)
+
+    def _chosen(
+        self, model: AcousticModel, speech: Speech, earlier: Floats | None, shifts: Floats
+    ) -> Speaker:
+        models = [model.with_means(model.gaussians.means + shift) for shift in shifts]
+        totals = np.array([total_log_likelihood(each, speech) for each in models])
+        totals += 0 if earlier is None else earlier
+        return Speaker(models[totals.argmax()], totals)

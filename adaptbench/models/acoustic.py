@@ -47,13 +47,18 @@ class AcousticModel(Stored, ABC):
         `components` is a wish: a model whose structure is fixed may return itself.
         """
 
-    def trained(self, speech: Speech, iterations: int, weigh: Weigh | None = None) -> tuple[Self, Statistics]:
-        """EM from this model, and its last statistics. `weigh` reweights the frames every iteration."""
+    def trained(
+        self, speech: Speech, iterations: int, weigh: Weigh | None = None, prior: Statistics | None = None
+    ) -> tuple[Self, Statistics]:
+        """EM from this model, and its last statistics.
+
+        `weigh` reweights the frames every iteration. `prior` joins the statistics in every estimate.
+        """
         model, speech = self, self.select(speech)
         for _ in range(iterations):
             weighted = speech if weigh is None else speech.weighted(weigh(model.log_likelihoods(speech)))
             statistics = model.statistics(weighted, model.gaussians.covariance)
-            model = model.with_gaussians(model.gaussians.estimated(statistics))
+            model = model.with_gaussians(model.gaussians.estimated(statistics + prior))
         return model, statistics
 
     def log_likelihood_ratios(self, models: Sequence[Self], speech: Speech) -> Floats:

@@ -3,9 +3,20 @@
 from functools import partial
 from typing import ClassVar
 
+import numpy as np
 from pydantic import Field
 
-from adaptbench import AcousticModel, Adaptation, Context, Covariance, Speaker, Speech, Statistics, Weigh
+from adaptbench import (
+    AcousticModel,
+    Adaptation,
+    Context,
+    Covariance,
+    HmmSet,
+    Speaker,
+    Speech,
+    Statistics,
+    Weigh,
+)
 from adaptbench_plugins.adaptation.cauchy import cauchy_weights
 
 
@@ -13,6 +24,17 @@ class _OwnModel(Adaptation):
     components: int = Field(16, ge=1, le=4096, description="Gaussians in a speaker's own mixture.")
     iterations: int = Field(20, ge=1, le=1000, description="EM iterations when a model is trained.")
     covariance: Covariance = Field("diagonal", description="Of the speaker's Gaussians.")
+    relevance: float = Field(
+        8, ge=0, description="For HMMs only: how many frames each speaker-independent Gaussian is worth."
+    )
+
+    def _prior(self, context: Context) -> Statistics | None:
+        """A speaker's HMMs keep every state of the background's, and most states get only a few frames."""
+        if not isinstance(context.model, HmmSet):
+            return None
+        gaussians = context.model.gaussians.with_covariance_type(self.covariance)
+        sizes = gaussians.mixture_totals(np.ones(len(gaussians)))
+        return gaussians.as_statistics(self.relevance * sizes * gaussians.weights)
 
     def _train(
         self, speech: Speech, context: Context, weigh: Weigh | None = None
@@ -22,7 +44,7 @@ class _OwnModel(Adaptation):
             seeds = speech.only(weigh(context.model.log_likelihoods(speech)) > 0.5)
         start = context.model.fresh(seeds, self.components, context.rng)
         start = start.with_gaussians(start.gaussians.with_covariance_type(self.covariance))
-        return start.trained(speech, self.iterations, weigh)
+        return start.trained(speech, self.iterations, weigh, self._prior(context))
 
 
 class NoAdaptation(_OwnModel):
@@ -43,6 +65,9 @@ class RetrainAll(_OwnModel):
 
     This is the "GMM with no adaptation" of Rheem, Lee and Lee: the accuracy that the incremental methods
     aim at. Its state and its update time grow with every session.
+
+    HMMs are retrained by Baum-Welch from the speaker-independent ones, whose transitions they keep and
+    whose Gaussians count as `relevance` frames each.
     """
 
     def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
@@ -59,7 +84,8 @@ class Incremental(_OwnModel):
     Lee, with every frame weight 1.
 
     We pool exact statistics, where the paper centres the variance on the old mean and recounts under the
-    new model. Earlier frames are never realigned, so a poor enrolment is outgrown only slowly.
+    new model. Earlier frames are never realigned, so a poor enrolment is outgrown only slowly. HMMs are not
+    enrolled: the speaker-independent Gaussians stand in, as `relevance` frames each that never fade.
     """
 
     forgetting: float = Field(
@@ -80,7 +106,7 @@ class Incremental(_OwnModel):
         pooled = model.statistics(session, self.covariance) + (
             speaker.state and speaker.state * self.forgetting
         )
-        return Speaker(model.with_gaussians(gaussians.estimated(pooled)), pooled)
+        return Speaker(model.with_gaussians(gaussians.estimated(pooled + self._prior(context))), pooled)
 
 
 class RobustIncremental(Incremental):

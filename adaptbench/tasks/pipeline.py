@@ -89,6 +89,7 @@ class Pipeline:
         self._condition, self._donors = condition, donors
         self._hearings: dict[Role, Hearing] = {}
         self._heard: dict[tuple[Excerpt, Role, bool], Heard] = {}
+        self._trained_on: dict[str, Background] = {}
         self._steps: list[tuple[tuple[Role, ...], Step]] = []
         for placed in frontend.steps:
             step, learned = _unplaced(placed), None
@@ -105,13 +106,19 @@ class Pipeline:
         return self._heard.setdefault((excerpt, role, labelled), heard)
 
     def model(self, method: Model) -> Stage[AcousticModel]:
-        return self.background.training(method)
+        unheard = [
+            each for each in self._condition.steps if "test" in each.on and "background" not in each.on
+        ]
+        method = method.tested_under(ConditionChain.chain([_unplaced(each) for each in unheard]))
+        stage = self.background.training(method)
+        self._trained_on[stage.key] = method.heard(self.background)
+        return stage
 
     def learned(self, method: Adaptation | Scoring, model: Stage[AcousticModel]) -> Stage[State] | None:
         """What the method learns from the background speakers, if it has a `fit`."""
         if not method.overrides(Adaptation if isinstance(method, Adaptation) else Scoring, "fit"):
             return None
-        return self.graph.stage(names_in(method), _fit, method, model, self.background)
+        return self.graph.stage(names_in(method), _fit, method, model, self._trained_on[model.key])
 
     def _hearing(self, role: Role, finished: bool = True) -> Hearing:
         """Conditions on features act after the whole front-end, so an unfinished one does without them."""

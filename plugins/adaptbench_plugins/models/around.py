@@ -1,0 +1,18 @@
+"""Models that train another model in a different way."""
+
+from pydantic import Field
+
+from adaptbench import Background, Condition, Model
+from adaptbench_plugins.models.hmm import Hmm
+
+
+class _Around(Model):
+    model: Model = Field(
+        default_factory=Hmm, description="The model to train: `hmm`, or for verification `gmm`."
+    )
+
+    def tested_under(self, condition: Condition) -> Model:
+        return self.model_copy(update={"model": self.model.tested_under(condition)})
+
+    def heard(self, background: Background) -> Background:
+        return self.model.heard(background)

@@ -1,0 +1,82 @@
+"""Retraining on corrupted speech."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from adaptbench import AcousticModel, Background, Condition, Extractor, Model, Setting, Speech, Unsuitable
+from adaptbench_plugins.conditions.noise import Noise
+from adaptbench_plugins.models.around import _Around
+
+
+@dataclass(frozen=True, eq=False)
+class _Pooled(Background):
+    """Each speaker's sessions, once in every style."""
+
+    styles: tuple[Background, ...]
+    seed: int
+
+    def speakers(self) -> Sequence[Sequence[Speech]]:
+        everyone = zip(*(style.speakers() for style in self.styles), strict=True)
+        return [[session for sessions in own for session in sessions] for own in everyone]
+
+    def under(self, condition: Condition) -> Background:
+        return _Pooled(tuple(style.under(condition) for style in self.styles), self.seed)
+
+
+def _usual_styles() -> tuple[Condition, ...]:
+    noises = (
+        Noise(source="white", snr_db=15),
+        Noise(source="pink", snr_db=10),
+        Noise(source="babble", snr_db=10),
+    )
+    return Condition.chain([]), *noises
+
+
+class MultiStyle(_Around):
+    """Train on the background speech several times over, once under each of some conditions.
+
+    Source: Lippmann, Martin and Paul (1987). Methods that learn from the background speakers hear the same
+    speech. For a fair figure, leave the test's own noise out of the list. To train at the cost of a single
+    copy, give one `one-of` condition.
+
+    Each state must now cover every style, so it needs several Gaussians. Simulated noise does not change
+    the way people speak, as real noise does.
+    """
+
+    conditions: tuple[Condition, ...] = Field(
+        default_factory=_usual_styles,
+        min_length=1,
+        description="Each may be a chain; `[]` is clean. Default: clean, white, pink and babble.",
+    )
+
+    def check(self, setting: Setting) -> None:
+        ready_made = not any(isinstance(step, Extractor) for step in setting.frontend.walk())
+        if ready_made and any(condition.alters_audio for condition in self.conditions):
+            raise Unsuitable("multi-style would corrupt audio, but the corpus holds ready-made features.")
+
+    def heard(self, background: Background) -> Background:
+        return super().heard(self._corrupted(background))
+
+    def train(self, background: Background) -> AcousticModel:
+        return self._corrupted(background).trained(self.model)
+
+    def _corrupted(self, background: Background) -> Background:
+        styles = tuple(background.under(condition) for condition in self.conditions)
+        return styles[0] if len(styles) == 1 else _Pooled(styles, background.seed)
+
+
+class Matched(_Around):
+    """Train on the background speech under the very condition that the system is tested in.
+
+    It is `multi-style` with one style, which the suite supplies: a model for each test condition. That takes
+    knowledge that a deployed system seldom has, down to the noise recording and the SNR, so read it as a
+    mark for compensation to aim at, and not as a rival.
+    """
+
+    def tested_under(self, condition: Condition) -> Model:
+        return MultiStyle(model=self.model, conditions=(condition,))
+
+    def train(self, background: Background) -> AcousticModel:
+        raise Unsuitable("matched is told the test condition by a run. Elsewhere, name it in multi-style.")

@@ -1,0 +1,68 @@
+"""Speaker-adaptive training."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from adaptbench import AcousticModel, Adaptation, Background, Context, Gaussians, Speaker, Speech, Statistics
+from adaptbench_plugins.adaptation.mllr import Mllr
+from adaptbench_plugins.adaptation.own_model import Incremental, RetrainAll
+from adaptbench_plugins.models.around import _Around
+
+
+class Sat(_Around):
+    """Train a model of what is left of speech once each speaker has been adapted to.
+
+    From the ordinary model, repeat: adapt to every background speaker; take that speaker's own part out of
+    their frames; re-estimate the Gaussians. Source: Anastasakos, McDonough, Schwartz and Makhoul (1996).
+
+    For a feature transform (`fmllr`, `vtln`) this is exact EM on the transformed frames. For one that moves
+    Gaussians, a frame becomes μ + (x - μₛ)·σ/σₛ, where μₛ and σₛ are the speaker's. That serves any
+    adaptation, but the source also weights each speaker by their matrix, which we take as near the identity.
+
+    The model is sharper, and fits nobody until adapted: use the same adaptation on the adaptation axis,
+    and expect step 0 to be worse.
+    """
+
+    adapt: Adaptation = Field(default_factory=Mllr, description="What explains a speaker.")
+    iterations: int = Field(4, ge=1, le=100, description="Rounds of adapting and re-estimating.")
+
+    @model_validator(mode="after")
+    def _adapts_the_background_model(self) -> Self:
+        for step in self.adapt.walk():
+            if isinstance(step, RetrainAll | Incremental):
+                raise ValueError(f"{step.name} replaces the background model, and leaves nothing to train")
+        if not self.adapt.follows_speakers:
+            raise ValueError("`adapt` must learn from a speaker's sessions, not from single utterances")
+        return self
+
+    def train(self, background: Background) -> AcousticModel:
+        model, heard = background.trained(self.model), self.heard(background)
+        rng = background.rng("sat")
+        for _ in range(self.iterations):
+            context = Context(model, self.adapt.fit(model, heard), rng)
+            first, *others = (self._statistics(Speech.join(own), context) for own in heard.speakers())
+            model = model.with_gaussians(model.gaussians.estimated(sum(others, first)))
+        return model
+
+    def _statistics(self, speech: Speech, context: Context) -> Statistics:
+        speaker, canonical = Speaker(context.model), context.model.gaussians
+        if len(context.model.select(speech).frames):
+            speaker = self.adapt.update(speaker, speech, context)
+        seen = speaker.model.statistics(speaker.transformed(speech), canonical.covariance)
+        return _moved(seen, speaker.model.gaussians, canonical)
+
+
+def _moved(seen: Statistics, source: Gaussians, target: Gaussians) -> Statistics:
+    """The statistics that the frames would have if they lay around `target` as they do around `source`."""
+    assert seen.second is not None
+    scales = np.sqrt(target.variances / source.variances)
+    shifts, counts, first = target.means - scales * source.means, seen.counts[:, None], scales * seen.first
+    moved = first + counts * shifts
+    if target.covariance == "diagonal":
+        second = scales**2 * seen.second + shifts * (first + moved)
+    else:
+        second = scales[:, :, None] * seen.second * scales[:, None]
+        second += shifts[:, :, None] * first[:, None] + moved[:, :, None] * shifts[:, None]
+    return Statistics(seen.counts, moved, second)

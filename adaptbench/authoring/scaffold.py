@@ -3,17 +3,21 @@
 import keyword
 import re
 import sys
-import tomllib
 from dataclasses import dataclass
-from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from adaptbench.authoring.usage import usage
 from adaptbench.base import InputError
+from adaptbench.methods import Adaptation, Condition, CorpusSource, FeatureStep, Metric, Model, Scorer
 from adaptbench.methods.method import kebab_case
 from adaptbench.registry import Registry
+
+_BASES = {
+    base.kind: base for base in (CorpusSource, Condition, FeatureStep, Model, Adaptation, Scorer, Metric)
+}
 
 
 @dataclass(frozen=True)
@@ -39,8 +43,7 @@ class Scaffold:
     @property
     def commands(self) -> list[str]:
         """What to type next, in the folder where it was written."""
-        usage = tomllib.loads((files(__package__) / "templates" / "usage.toml").read_text(encoding="utf-8"))
-        settings = usage[self.kind].format(name=self.name)
+        settings = usage(_BASES[self.kind], self.name)
         if self.package:
             install = f'pip install -e "./{self.stem}[test]"'
             return [install, f"pytest {self.stem}", f"adaptbench run quick {settings}"]

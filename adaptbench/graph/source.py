@@ -46,8 +46,11 @@ def class_digest(cls: type) -> str | None:
     for base in cls.__mro__:
         if not _is_followed(base.__module__):
             continue
-        file = getattr(sys.modules.get(base.__module__), "__file__", None)
-        if file is None or base.__module__ == "__main__" or "<locals>" in base.__qualname__:
+        file = getattr(found := sys.modules.get(base.__module__), "__file__", None)
+        for name in base.__qualname__.split("."):
+            found = getattr(found, name, None)
+        # A class that its name does not lead to was made by a function, which may make others of that name.
+        if file is None or base.__module__ == "__main__" or found is not base:
             return None
         files, libraries = dependencies(base.__module__, Path(file))
         for path in files.values():

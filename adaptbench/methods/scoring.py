@@ -111,3 +111,8 @@ class ScorerChain(Scoring):
     @property
     def needs(self) -> set[str]:
         return {need for normaliser in self.normalisers for need in normaliser.needs}
+
+    @property
+    def needs_cohort_both(self) -> bool:
+        """One normaliser hands the next a cohort block on its own scale."""
+        return {"cohort_models", "cohort_speech"} <= self.needs and len(self.normalisers) > 1

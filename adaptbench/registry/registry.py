@@ -29,6 +29,21 @@ class Entry:
     """The module or file that provides it."""
 
 
+def listed(plugins: Plugin | Iterable[Plugin]) -> list[Plugin]:
+    given = (
+        list(plugins)
+        if isinstance(plugins, Iterable) and not isinstance(plugins, str | Method)
+        else [plugins]
+    )
+    for plugin in given:
+        if not isinstance(plugin, str | PathLike | type):
+            raise InputError(
+                f"A plugin is a file or a method's class, not {plugin!r}. "
+                "Pass the class and not an instance; decorate a function, as with @adaptbench.feature_step."
+            )
+    return given
+
+
 class Registry:
     """Installed plugins (entry-point group `adaptbench`), plus the given files and classes."""
 
@@ -44,12 +59,7 @@ class Registry:
 
         for entry_point in metadata.entry_points(group="adaptbench"):
             self._add_installed(entry_point.module)
-        given = [plugins] if isinstance(plugins, str | PathLike | type) else list(plugins)
-        if strays := [plugin for plugin in given if not isinstance(plugin, str | PathLike | type)]:
-            raise InputError(
-                f"A plugin is a file or a method's class, not {strays[0]!r}. "
-                "Decorate a function, as with @adaptbench.feature_step."
-            )
+        given = listed(plugins)
         self._add_files([Path(plugin) for plugin in given if not isinstance(plugin, type)])
         self._add_given(hooks.Provider(plugin for plugin in given if isinstance(plugin, type)), "Python")
 

@@ -11,6 +11,7 @@ from adaptbench.intake import Corpus
 from adaptbench.registry import build_method
 from adaptbench.runner.workspace import Workspace
 from adaptbench.suite import Cell, Suite, SuiteSource
+from adaptbench.systems.keeping import Keep
 from adaptbench.tasks import TASKS, Outputs, Task
 from adaptbench.tasks.measure import measure
 
@@ -29,6 +30,7 @@ class Repeat:
     fold: int
     outputs: Stage[Outputs]
     figures: Stage[dict[str, Floats]]
+    system: Keep
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +51,7 @@ class Plan:
         for repeats in [self.repeats[cell]] if cell else self.repeats.values():
             for repeat in repeats:
                 yield from (self.task.trials(repeat.fold), repeat.outputs, repeat.figures)
+                yield from repeat.system.stages()
 
 
 def make_plan(source: SuiteSource, workspace: Workspace) -> Plan:
@@ -84,7 +87,7 @@ def make_plan(source: SuiteSource, workspace: Workspace) -> Plan:
         figures = workspace.graph.stage(
             about, measure, suite.metrics, trials[fold], outputs, len(task.speakers)
         )
-        return Repeat(seed, fold, outputs, figures)
+        return Repeat(seed, fold, outputs, figures, Keep.of(task, cell, seed, fold, outputs))
 
     repeats = {
         cell: [repeat(cell, seed, fold) for seed in table.seeds for fold in range(len(trials))]

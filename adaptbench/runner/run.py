@@ -14,9 +14,10 @@ from adaptbench.results.folder import write_folder
 from adaptbench.runner.destination import default_folder, replacing, require_replaceable, stored_record
 from adaptbench.runner.plan import Plan, make_plan
 from adaptbench.runner.record import cell_results, failure_of, record_of
-from adaptbench.runner.telling import introduction
+from adaptbench.runner.telling import introduction, unused_plugins
 from adaptbench.runner.workspace import DEFAULT_TIME_LIMIT, Workspace
 from adaptbench.suite import read_suite, with_overrides
+from adaptbench.systems.keeping import write_systems
 
 
 def run(
@@ -48,7 +49,7 @@ def run(
         plan = make_plan(source, workspace)
         folder = Path(out or default_folder(source.name, *([plan.corpus.name] if corpus else [])))
         require_replaceable(folder)
-        for line in introduction(plan):
+        for line in (*introduction(plan), *unused_plugins(plan, workspace.registry)):
             workspace.say(line)
         failures = workspace.compute(plan.targets(), "Running")
     _report_failures(plan, failures, workspace)
@@ -60,6 +61,8 @@ def run(
         trials = [plan.task.trials(fold).value() for fold in range(len(plan.task.folds))]
         utterances = [clip.utterance.id for clip in plan.task.utterances]
         write_folder(new, record, trials, utterances, cell_results(plan, failures))
+        ran = [repeats for cell, repeats in plan.repeats.items() if not failure_of(plan, cell, failures)]
+        write_systems(new, plan.task, workspace.registry, (each.system for some in ran for each in some))
         write_html(load(new), new / "report.html")
     if earlier:
         workspace.say(f"The earlier run in {folder} is now in {earlier}")

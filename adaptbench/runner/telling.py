@@ -3,7 +3,9 @@
 import textwrap
 from collections.abc import Iterator
 
+from adaptbench.authoring.usage import usage
 from adaptbench.graph.schedule import missing, upstream
+from adaptbench.registry import Registry
 from adaptbench.runner.plan import Plan
 
 
@@ -35,6 +37,16 @@ def introduction(plan: Plan) -> Iterator[str]:
     }
     grid = " x ".join(f"{size} {noun}{'s' * (size != 1)}" for noun, size in sizes.items())
     yield f"Grid: {grid}, with {trials} trials each"
+
+
+def unused_plugins(plan: Plan, registry: Registry) -> Iterator[str]:
+    """Giving a plugin only makes its methods known, which is easily taken for adding them to the grid."""
+    choices = [choice.method for choices in plan.suite.axes.values() for choice in choices]
+    tops = [*choices, *plan.suite.metrics, *(corpus.source for corpus in plan.corpora)]
+    if not {type(method) for top in tops for method in top.walk()} & set(registry.given):
+        for method in registry.given:
+            options = usage(method, method.name)
+            yield f'The suite does not name the {method.kind} "{method.name}". To try it, add: {options}'
 
 
 def dry_run(plan: Plan) -> Iterator[str]:

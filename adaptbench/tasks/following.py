@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from adaptbench.tasks.pipeline import Pipeline
 from adaptbench.tasks.shards import Excerpt
 
 COSTS = ("state_bytes", "update_seconds")
+
+Adapt: TypeAlias = Callable[[Speaker, Speech, Counter[str]], Speaker]
+"""From a speaker and one test utterance, the speaker to use for that utterance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,15 +133,15 @@ class UtteranceHook:
     ) -> "UtteranceHook | None":
         return cls(adaptation, pipeline.learned(adaptation, model)) if adaptation.per_utterance else None
 
-    def open(
-        self, background: AcousticModel, seed: int
-    ) -> Callable[[Speaker, Speech, Counter[str]], Speaker]:
-        learned = self.fitted and self.fitted.value()
+    def open(self, background: AcousticModel, seed: int) -> Adapt:
+        return per_utterance(self.adaptation, self.fitted and self.fitted.value(), background, seed)
 
-        def adapt(speaker: Speaker, utterance: Speech, counters: Counter[str]) -> Speaker:
-            # A fresh generator and a copy of the state: nothing carries over to the next utterance.
-            context = Context(background, learned, seeded(seed, "utterance"), counters)
-            own = replace(speaker, state=sealed(speaker.state, self.adaptation))
-            return self.adaptation.for_utterance(own, utterance, context)
 
-        return adapt
+def per_utterance(adaptation: Adaptation, learned: State, background: AcousticModel, seed: int) -> Adapt:
+    def adapt(speaker: Speaker, utterance: Speech, counters: Counter[str]) -> Speaker:
+        # A fresh generator and a copy of the state: nothing carries over to the next utterance.
+        context = Context(background, learned, seeded(seed, "utterance"), counters)
+        own = replace(speaker, state=sealed(speaker.state, adaptation))
+        return adaptation.for_utterance(own, utterance, context)
+
+    return adapt

@@ -53,12 +53,7 @@ class Hearing:
         return self._features[shard]
 
     def with_extractor(self, changes: Mapping[str, Any]) -> Self:
-        extractors = [step for step, _ in self.steps if isinstance(step, Extractor)]
-        if not extractors or changes.keys() - type(extractors[0]).model_fields.keys():
-            raise Unsuitable(f"The front-end has no extractor with the parameter {', '.join(changes)}.")
-        changed = type(extractors[0])(**{**dict(extractors[0]), **changes})
-        steps = tuple((changed if step is extractors[0] else step, learned) for step, learned in self.steps)
-        return replace(self, steps=steps)
+        return replace(self, steps=with_extractor_changed(self.steps, changes))
 
     def _corrupted(self, stage: Stage[Any], shard: Shard, on_features: bool) -> Stage[Any]:
         steps = [
@@ -78,6 +73,16 @@ class Hearing:
         return self.graph.stage(names_in(chain), _process, stage, steps, sessions)
 
 
+def with_extractor_changed(
+    steps: Sequence[tuple[FrontEnd, Any]], changes: Mapping[str, Any]
+) -> tuple[tuple[FrontEnd, Any], ...]:
+    extractors = [step for step, _ in steps if isinstance(step, Extractor)]
+    if not extractors or changes.keys() - type(extractors[0]).model_fields.keys():
+        raise Unsuitable(f"The front-end has no extractor with the parameter {', '.join(changes)}.")
+    changed = type(extractors[0])(**{**dict(extractors[0]), **changes})
+    return tuple((changed if step is extractors[0] else step, learned) for step, learned in steps)
+
+
 def _corrupt(source: Stage[Any], condition: Condition, draws: Draws) -> Audio | Features:
     batch = source.value()
     result = (
@@ -90,10 +95,15 @@ def _corrupt(source: Stage[Any], condition: Condition, draws: Draws) -> Audio | 
 
 
 def _process(source: Stage[Any], steps: Sequence[Step], sessions: Ints | None) -> Any:
-    batch = replace(source.value(), sessions=sessions)
+    return processed(source.value(), [(step, fit and fit.value()) for step, fit in steps], sessions)
+
+
+def processed(batch: Audio | Features, steps: Sequence[tuple[FrontEnd, State]], sessions: Ints | None) -> Any:
+    """`batch` after each step, which is given what it learned."""
+    batch = replace(batch, sessions=sessions)
     utterances = len(batch)
     for step, learned in steps:
-        batch = step(batch, learned and learned.value())
+        batch = step(batch, learned)
         check_batch(batch, utterances, step)
     return replace(batch, sessions=None)
 

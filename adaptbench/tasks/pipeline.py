@@ -99,6 +99,10 @@ class Pipeline:
             self._steps.append((placed.on, (step, learned)))
         self.background = PlannedBackground(background, self._hearing("background"), seed)
 
+    @property
+    def frontend_fits(self) -> list[Stage[State] | None]:
+        return [learned for _, (_, learned) in self._steps]
+
     def heard(self, excerpt: Excerpt, role: Role, labelled: bool = False) -> Heard:
         if role not in self._hearings:
             self._hearings[role] = self._hearing(role)

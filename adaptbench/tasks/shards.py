@@ -12,7 +12,7 @@ import numpy as np
 import xxhash
 
 from adaptbench.base import Ints, Seconds, offsets_of
-from adaptbench.corpus import Clip, Utterance
+from adaptbench.corpus import Clip, Recording, Utterance
 from adaptbench.graph import Graph, Stage
 from adaptbench.intake import Corpus, Session
 from adaptbench.methods import CorpusSource
@@ -107,9 +107,13 @@ def batched(items: Iterable[T], lengths: Iterable[Seconds], most: Seconds) -> It
 
 
 def _read(source: CorpusSource, utterances: list[Utterance], meaning: int | Description) -> Audio | Features:
+    return as_batch(map(source.read, utterances), meaning)
+
+
+def as_batch(recordings: Iterable[Recording], meaning: int | Description) -> Audio | Features:
+    """As audio at the rate `meaning`, or as the features that it describes."""
     import soxr
 
-    recordings = map(source.read, utterances)
     if isinstance(meaning, Description):
         return Features.of([recording.data for recording in recordings], meaning)
     clips = [

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeAlias
 
 from numpy.typing import NDArray
 
-from adaptbench.base import InputError, Stored, Unsuitable, listing, offsets_of
+from adaptbench.base import InputError, State, Stored, Unsuitable, listing, offsets_of
 from adaptbench.graph import Graph, Stage
 from adaptbench.intake import Corpus, Session
 from adaptbench.methods import ROLES, Extractor, FrontEndChain, Metric, Setting
@@ -32,6 +32,8 @@ class Outputs(Stored):
     """Row for row with the fold's trials."""
     steps: list[dict[str, float]]
     """For each step, `state_bytes`, `update_seconds` and counters."""
+    learned: State = None
+    """For each step, what each normaliser learned from the dev speakers."""
 
 
 class Task(ABC):
@@ -102,6 +104,15 @@ class Task(ABC):
     @abstractmethod
     def columns(self, cell: Cell) -> set[str]:
         """What a metric can read in this cell's trials and outputs."""
+
+    def parts(self, cell: Cell, fold: int, seed: int) -> dict[str, Any]:
+        """The stages of all that the cell's system learns from the background, for the run folder to keep."""
+        pipeline = self.pipeline(cell, fold, seed)
+        model = pipeline.model(cell.model.method)
+        fits = {
+            axis: pipeline.learned(cell.choices[axis].method, model) for axis in ("adaptation", "scoring")
+        }
+        return {"frontend": pipeline.frontend_fits, "model": model, **fits}
 
     def own_roles(self) -> Mapping[str, Speakers]:
         """Roles beyond `background` and `dev`."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,9 +10,9 @@ from adaptbench.base import Floats, State, Stored, read_only, seeded
 from adaptbench.graph import Stage
 from adaptbench.methods import Context, Normaliser, ScoreMatrix, Scorer
 from adaptbench.models import AcousticModel, Speaker
-from adaptbench.signal import Speech
+from adaptbench.signal import Features, Speech
 from adaptbench.tasks.checks import BadOutput, check_finite
-from adaptbench.tasks.following import Followed, UtteranceHook, step_figures
+from adaptbench.tasks.following import Adapt, Followed, UtteranceHook, step_figures
 from adaptbench.tasks.hearing import Heard
 from adaptbench.tasks.task import Outputs
 from adaptbench.tasks.verification.panels import Layout
@@ -43,29 +43,42 @@ def score_panel(
     blocks: list[list[Floats]] = [[] for _ in first_columns]
     counters: list[Counter[str]] = [Counter() for _ in first_columns]
     for start, block in zip(tests.excerpt.bounds, tests.open(), strict=False):
-        selected = background.select(block)
-        spoken = np.flatnonzero(selected.features.lengths)
-        speech = block if adapt else selected  # a per-utterance hook may want the pauses
-        speech = speech if len(spoken) == len(block) else speech.take(spoken)
+        block = for_scoring(block, background, bool(adapt))
         for step in (step for step, first in enumerate(first_columns) if start >= first):
             if step == 0 or not np.array_equal(followed.index[step], followed.index[step - 1]):
                 context = Context(background, learned, seeded(seed, "scoring"))
-                scores = np.full((followed.index.shape[1], len(block)), np.nan, np.float32)
-                if adapt:
-                    for number, column in enumerate(spoken):
-                        utterance = speech.take([number])
-                        rival, *speakers = (
-                            adapt(speaker, utterance, context.counters)
-                            for speaker in (Speaker(background), *followed.at(step))
-                        )
-                        own = Context(rival.model, learned, context.rng, context.counters)
-                        scores[:, column] = checked_scores(scorer, speakers, utterance, own)[:, 0]
-                elif len(spoken):
-                    scores[:, spoken] = checked_scores(scorer, followed.at(step), speech, context)
+                scores = score_block(scorer, followed.at(step), block, context, adapt)
             blocks[step].append(scores)
             counters[step].update(context.counters)
     nothing = np.empty((followed.index.shape[1], 0), np.float32)
     return RawScores([np.hstack([nothing, *each]) for each in blocks], [dict(each) for each in counters])
+
+
+def for_scoring(speech: Speech, background: AcousticModel, per_utterance: bool) -> Speech:
+    """Only the frames that are scored, unless a per-utterance hook may want the pauses."""
+    return speech if per_utterance else background.select(speech)
+
+
+def score_block(
+    scorer: Scorer, speakers: Sequence[Speaker], block: Speech, context: Context, adapt: Adapt | None
+) -> Floats:
+    """(speakers, utterances); NaN for an utterance with no speech."""
+    background = context.model
+    block = for_scoring(block, background, bool(adapt))
+    spoken = np.flatnonzero(background.select(block).features.lengths)
+    speech = block if len(spoken) == len(block) else block.take(spoken)
+    scores = np.full((len(speakers), len(block)), np.nan, np.float32)
+    if adapt:
+        for number, column in enumerate(spoken):
+            utterance = speech.take([number])
+            rival, *adapted = (
+                adapt(speaker, utterance, context.counters) for speaker in (Speaker(background), *speakers)
+            )
+            own = replace(context, model=rival.model)
+            scores[:, column] = checked_scores(scorer, adapted, utterance, own)[:, 0]
+    elif len(spoken):
+        scores[:, spoken] = checked_scores(scorer, speakers, speech, context)
+    return scores
 
 
 def checked_scores(scorer: Scorer, speakers: Sequence[Speaker], speech: Speech, context: Context) -> Floats:
@@ -91,12 +104,15 @@ def finish(normalisers: Sequence[Normaliser], panels: Sequence[ScoredPanel]) -> 
     raw = [{name: stage.value() for name, stage in panel.blocks.items()} for panel in panels]
     followed = [panel.following.value() for panel in panels if not panel.layout.dev]
     layouts = [panel.layout for panel in panels]
-    scores, steps = [], []
+    scores, steps, learned = [], [], []
     for step in range(len(layouts[0].first_columns)):
         matrices = [_matrix(panel, blocks, step) for panel, blocks in zip(panels, raw, strict=True)]
         silent = [np.isnan(matrix.trials) for matrix in matrices]
+        fits = []
         for normaliser in normalisers:
-            matrices = _normalised(normaliser, matrices, layouts, silent, step)
+            matrices, fit = _normalised(normaliser, matrices, layouts, silent, step)
+            fits.append(fit)
+        learned.append(fits)
         counters: Counter[str] = Counter(neutral_trials=0)
         for layout, matrix, neutral, blocks in zip(layouts, matrices, silent, raw, strict=True):
             kept = layout.kept(step)
@@ -105,14 +121,28 @@ def finish(normalisers: Sequence[Normaliser], panels: Sequence[ScoredPanel]) -> 
                 counters.update(blocks["trials"].counters[step], neutral_trials=int(neutral[kept].sum()))
         counters.update(step_figures(followed, step))
         steps.append({name: float(value) for name, value in counters.items()})
-    return Outputs({"score": np.concatenate(scores)}, steps)
+    return Outputs({"score": np.concatenate(scores)}, steps, learned if normalisers else None)
 
 
 def _matrix(panel: ScoredPanel, blocks: dict[str, RawScores], step: int) -> ScoreMatrix:
     matrices = {name: block.matrices[step] for name, block in blocks.items()}
     if panel.cohort and "cohort_both" in matrices:
-        matrices["cohort_both"] = np.where(panel.cohort.same_speaker(step), np.nan, matrices["cohort_both"])
+        matrices["cohort_both"] = _without_own_speech(blocks["cohort_both"], panel.cohort, step)
     return ScoreMatrix(**{name: read_only(matrix) for name, matrix in matrices.items()})
+
+
+def _without_own_speech(both: RawScores, cohort: Layout, step: int) -> Floats:
+    return np.where(cohort.same_speaker(step), np.nan, both.matrices[step])
+
+
+def cohort_against_itself(both: Stage[RawScores], cohort: Layout) -> list[Floats]:
+    """For each step, as a loaded system needs it."""
+    return [_without_own_speech(both.value(), cohort, step) for step in range(len(cohort.first_columns))]
+
+
+def cohort_features(speech: Heard, model: Stage[AcousticModel], per_utterance: bool) -> list[Features]:
+    """The cohort's speech, as a loaded system needs it."""
+    return [for_scoring(block, model.value(), per_utterance).features for block in speech.open()]
 
 
 def _normalised(
@@ -121,7 +151,7 @@ def _normalised(
     layouts: list[Layout],
     silent: list[np.ndarray],
     step: int,
-) -> list[ScoreMatrix]:
+) -> tuple[list[ScoreMatrix], State]:
     learned = None
     if "dev" in normaliser.needs:
         dev = [
@@ -136,4 +166,4 @@ def _normalised(
         if result.trials.shape != neutral.shape:
             raise BadOutput(normaliser, f"shape {result.trials.shape} for {neutral.shape}")
         check_finite(result.trials[~neutral], normaliser)
-    return results
+    return results, learned

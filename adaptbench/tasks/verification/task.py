@@ -1,6 +1,6 @@
 """The verification task: enrol on the first session, adapt on the next ones, test on later ones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from pydantic import Field
@@ -12,10 +12,18 @@ from adaptbench.methods import Metric, Role, ScorerChain
 from adaptbench.suite import Cell
 from adaptbench.tasks.checks import names_in
 from adaptbench.tasks.following import UtteranceHook, following
+from adaptbench.tasks.pipeline import Pipeline
 from adaptbench.tasks.protocol import Protocol, Speakers
 from adaptbench.tasks.task import Outputs, Table, Task
 from adaptbench.tasks.verification.panels import Panel, list_trials
-from adaptbench.tasks.verification.scores import RawScores, ScoredPanel, finish, score_panel
+from adaptbench.tasks.verification.scores import (
+    RawScores,
+    ScoredPanel,
+    cohort_against_itself,
+    cohort_features,
+    finish,
+    score_panel,
+)
 from adaptbench.tasks.verification.seating import Seating
 
 
@@ -94,28 +102,7 @@ class Verification(Task):
     def outputs(self, cell: Cell, fold: int, seed: int) -> Stage[Outputs]:
         pipeline, adaptation = self.pipeline(cell, fold, seed), cell.adaptation.method
         scoring: ScorerChain = cell.scoring.method
-        model = pipeline.model(cell.model.method)
-        hook, learned = UtteranceHook.of(pipeline, adaptation, model), pipeline.learned(scoring.scorer, model)
-        about = names_in(scoring.scorer) + (f" with {names_in(adaptation)}" if hook else "")
-
-        def scored(models: Panel, speech: Panel) -> Stage[RawScores]:
-            role: Role = "background" if speech.course.background else "test"
-            speakers, tests = (
-                following(pipeline, adaptation, model, models.course),
-                pipeline.heard(speech.tests, role),
-            )
-            arguments = (
-                scoring.scorer,
-                learned,
-                model,
-                speakers,
-                hook,
-                tests,
-                speech.layout.first_columns,
-                seed,
-            )
-            return self.graph.stage(about, score_panel, *arguments)
-
+        model, scored = pipeline.model(cell.model.method), self._scoring(cell, pipeline)
         panels = []
         for panel in self._panels[fold]:
             blocks = {"trials": scored(panel, panel)}
@@ -124,11 +111,46 @@ class Verification(Task):
                 blocks["cohort_models"] = scored(cohort, panel)
             if cohort and "cohort_speech" in scoring.needs:
                 blocks["cohort_speech"] = scored(panel, cohort)
-            if cohort and len(blocks) == 3 and len(scoring.normalisers) > 1:
+            if cohort and scoring.needs_cohort_both:
                 blocks["cohort_both"] = scored(cohort, cohort)
             speakers = following(pipeline, adaptation, model, panel.course)
             panels.append(ScoredPanel(panel.layout, speakers, blocks, cohort.layout if cohort else None))
         return self.graph.stage(names_in(scoring), finish, scoring.normalisers, panels)
+
+    def parts(self, cell: Cell, fold: int, seed: int) -> dict[str, Any]:
+        parts, pipeline = super().parts(cell, fold, seed), self.pipeline(cell, fold, seed)
+        adaptation, scoring, model = cell.adaptation.method, cell.scoring.method, parts["model"]
+        cohorts = []
+        for text in dict.fromkeys(panel.text for panel in self._panels[fold]):
+            if cohort := scoring.needs - {"dev"} and self._cohort(fold, text):
+                kept: dict[str, Any] = {"text": text}
+                if "cohort_models" in scoring.needs:
+                    kept["models"] = following(pipeline, adaptation, model, cohort.course)
+                if "cohort_speech" in scoring.needs:
+                    speech = (pipeline.heard(cohort.tests, "background"), model, adaptation.per_utterance)
+                    kept["speech"] = self.graph.stage("keeping the cohort", cohort_features, *speech)
+                if scoring.needs_cohort_both:
+                    both = (self._scoring(cell, pipeline)(cohort, cohort), cohort.layout)
+                    kept["both"] = self.graph.stage("keeping the cohort", cohort_against_itself, *both)
+                cohorts.append(kept)
+        return {**parts, "scoring": pipeline.learned(scoring.scorer, model), "cohorts": cohorts}
+
+    def _scoring(self, cell: Cell, pipeline: Pipeline) -> Callable[[Panel, Panel], Stage[RawScores]]:
+        """From the panel whose models, and the one whose speech, are used to the stage that scores them."""
+        adaptation, scorer = cell.adaptation.method, cell.scoring.method.scorer
+        model = pipeline.model(cell.model.method)
+        hook, learned = UtteranceHook.of(pipeline, adaptation, model), pipeline.learned(scorer, model)
+        about = names_in(scorer) + (f" with {names_in(adaptation)}" if hook else "")
+
+        def scored(models: Panel, speech: Panel) -> Stage[RawScores]:
+            role: Role = "background" if speech.course.background else "test"
+            speakers = following(pipeline, adaptation, model, models.course)
+            tests = (pipeline.heard(speech.tests, role), speech.layout.first_columns)
+            return self.graph.stage(
+                about, score_panel, scorer, learned, model, speakers, hook, *tests, pipeline.seed
+            )
+
+        return scored
 
     def _cohort(self, fold: int, text: str | None) -> Panel | None:
         if (fold, text) not in self._cohorts:

@@ -7,13 +7,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from adaptbench.base import State, Stored, seeded
+from adaptbench.base import Floats, State, Stored, seeded
 from adaptbench.graph import Stage
 from adaptbench.methods import Context, Recogniser
-from adaptbench.models import AcousticModel, Hypotheses, edits
+from adaptbench.models import AcousticModel, Hypotheses, Speaker, edits
 from adaptbench.signal import Speech
 from adaptbench.tasks.checks import BadOutput
-from adaptbench.tasks.following import Followed, UtteranceHook, step_figures
+from adaptbench.tasks.following import Adapt, Followed, UtteranceHook, step_figures
 from adaptbench.tasks.hearing import Heard
 from adaptbench.tasks.task import Outputs, Table
 
@@ -61,35 +61,45 @@ def decode(
             decoded.counters.append(decoded.counters[-1])
             continue
         context, everyone = Context(background, learned, seeded(seed, "scoring")), followed.at(step)
-        speakers, speech = [], []
-        for number, block in enumerate(blocks):
-            if block.session >= first:
-                whole, speaker = parts[number], everyone[block.speaker]
-                for part in [whole.take([each]) for each in range(len(whole))] if adapt else [whole]:
-                    audible = adapt and len(background.select(part).frames)
-                    speakers.append(adapt(speaker, part, context.counters) if adapt and audible else speaker)
-                    speech.append(part)
-        heard = recogniser.transcribe(speakers, speech, context)
-        if (
-            len(heard) != sum(map(len, speech))
-            or not ((heard.confidences >= 0) & (heard.confidences <= 1)).all()
-        ):
-            raise BadOutput(recogniser, "the wrong number of utterances, or a confidence outside 0 to 1")
+        pairs = [
+            (everyone[block.speaker], parts[number])
+            for number, block in enumerate(blocks)
+            if block.session >= first
+        ]
+        heard, seconds = transcribed(recogniser, pairs, context, adapt)
         context.count("empty_hypotheses", (np.diff(heard.offsets) == 0).sum())
-        decoded.columns.append(_as_text(heard, Speech.join(speech), background))
+        decoded.columns.append(_as_text(heard, seconds))
         decoded.counters.append(dict(context.counters))
     return decoded
 
 
-def _as_text(heard: Hypotheses, speech: Speech, model: AcousticModel) -> Table:
-    """An utterance is one row, so what belongs to its words is listed with spaces between."""
+def transcribed(
+    recogniser: Recogniser, tests: Sequence[tuple[Speaker, Speech]], context: Context, adapt: Adapt | None
+) -> tuple[Hypotheses, Floats]:
+    """The words in each speaker's test speech, and the seconds at which each starts and ends."""
+    speakers, speech = [], []
+    for speaker, whole in tests:
+        for part in [whole.take([each]) for each in range(len(whole))] if adapt else [whole]:
+            audible = adapt and len(context.model.select(part).frames)
+            speakers.append(adapt(speaker, part, context.counters) if adapt and audible else speaker)
+            speech.append(part)
+    heard = recogniser.transcribe(speakers, speech, context)
+    if len(heard) != sum(map(len, speech)) or not ((heard.confidences >= 0) & (heard.confidences <= 1)).all():
+        raise BadOutput(recogniser, "the wrong number of utterances, or a confidence outside 0 to 1")
+    return heard, _seconds(heard, Speech.join(speech), context.model)
+
+
+def _seconds(heard: Hypotheses, speech: Speech, model: AcousticModel) -> Floats:
     features = speech.features
     # Spans count the frames that the model selects; numbering the frames first finds them in the recording.
     numbers = np.arange(len(features.frames)) - np.repeat(features.offsets[:-1], features.lengths)
     selected = model.select(Speech(features.with_frames(numbers[:, None]))).features
-    seconds = (
-        selected.frames[heard.rows(selected.offsets) - [0, 1], 0] + [0, 1]
-    ) / features.description.frame_rate
+    frames = selected.frames[heard.rows(selected.offsets) - [0, 1], 0] + [0, 1]
+    return np.asarray(frames / features.description.frame_rate)
+
+
+def _as_text(heard: Hypotheses, seconds: Floats) -> Table:
+    """An utterance is one row, so what belongs to its words is listed with spaces between."""
     confidences = [f"{each:.7g}" for each in heard.confidences.tolist()]
     times = [f"{start:.2f}-{end:.2f}" for start, end in seconds.tolist()]
     return {

@@ -15,6 +15,8 @@ from adaptbench.models.statistics import Statistics
 from adaptbench.signal import Speech
 
 _BLOCK_FRAMES = 1024
+_K_MEANS_ITERATIONS = 10
+_K_MEANS_FRAMES_PER_CENTRE = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,22 +24,18 @@ class Mixture(AcousticModel):
     """`p(x) = Σ w N(x; μ, Σ)`, for frames taken as independent."""
 
     @classmethod
-    def scattered(
+    def from_k_means(
         cls, frames: Floats, components: int, variance: Floats, floor: Floats, rng: np.random.Generator
     ) -> Self:
-        """A start for EM: equally broad Gaussians on randomly chosen frames, at most one a frame.
-
-        Unlike k-means++, uniform choice does not seek outliers out.
-        """
-        chosen = rng.choice(len(frames), min(components, len(frames)), replace=False)
-        variances = np.tile(np.maximum(variance, floor), (len(chosen), 1))
-        weights = np.full(len(chosen), 1 / len(chosen))
-        return cls(Gaussians(weights, frames[chosen].astype(np.float64), variances, floor))
+        """A start for EM: equally broad Gaussians on k-means centres, at most one a frame."""
+        means = _k_means(frames, min(components, len(frames)), rng)
+        variances = np.tile(np.maximum(variance, floor), (len(means), 1))
+        return cls(Gaussians(np.full(len(means), 1 / len(means)), means, variances, floor))
 
     def fresh(self, speech: Speech, components: int, rng: np.random.Generator) -> Self:
         own = self.gaussians
         variance = own.weights @ (own.variances + (own.means - own.weights @ own.means) ** 2)
-        return self.scattered(self.select(speech).frames, components, variance, own.floor, rng)
+        return self.from_k_means(self.select(speech).frames, components, variance, own.floor, rng)
 
     def log_likelihoods(self, speech: Speech) -> Floats:
         frames = self.select(speech).frames
@@ -69,3 +67,20 @@ class Mixture(AcousticModel):
 
     def log_likelihood_ratios(self, models: Sequence[Self], speech: Speech) -> Floats:
         return frame_ratios([model.gaussians for model in models], self.gaussians, self.select(speech).frames)
+
+
+def _k_means(frames: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Lloyd's algorithm on a sample, from uniformly chosen frames: k-means++ would seek outliers out.
+
+    scipy's `kmeans2` would do, but importing it costs a worker more than a whole grid's k-means.
+    """
+    sample = frames[rng.permutation(len(frames))[: count * _K_MEANS_FRAMES_PER_CENTRE]]
+    origin = sample.mean(axis=0)
+    sample = sample - origin
+    centres = sample[:count]
+    for _ in range(_K_MEANS_ITERATIONS):
+        nearest = (sample @ centres.T - 0.5 * np.square(centres).sum(axis=1)).argmax(axis=1)
+        members = (nearest == np.arange(count)[:, None]).astype(np.float32)
+        sizes = members.sum(axis=1, keepdims=True)
+        centres = np.where(sizes > 0, members @ sample / np.maximum(sizes, 1), centres)
+    return np.asarray(centres + origin, np.float64)

@@ -22,7 +22,7 @@ from adaptbench_plugins.adaptation.cauchy import cauchy_weights
 
 class _OwnModel(Adaptation):
     components: int = Field(16, ge=1, le=4096, description="Gaussians in a speaker's own mixture.")
-    iterations: int = Field(20, ge=1, le=1000, description="EM iterations when a model is trained.")
+    iterations: int = Field(10, ge=1, le=1000, description="EM iterations when a model is trained.")
     covariance: Covariance = Field("diagonal", description="Of the speaker's Gaussians.")
     relevance: float = Field(
         8, ge=0, description="For HMMs only: how many frames each speaker-independent Gaussian is worth."

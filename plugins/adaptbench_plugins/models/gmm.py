@@ -11,7 +11,7 @@ class Gmm(Model):
 
     p(x) = Σ_k w_k N(x; μ_k, σ_k²). Source: Reynolds, Quatieri and Dunn (2000).
 
-    It starts from randomly chosen frames. The variance floor is a share of each feature's variance as
+    It starts from k-means. The variance floor is a share of each feature's variance as
     its median absolute deviation gives it, so outliers cannot raise the floor; speakers' own models
     inherit it. The default is high because such small models overfit: lower it for features that form
     tight, well-separated clusters. With fewer frames than components, it has one Gaussian a frame.
@@ -38,5 +38,5 @@ class Gmm(Model):
         if not len(frames):
             raise Unsuitable("The front-end found no speech from any background speaker.")
         variance = robust_variance(frames)
-        start = Mixture.scattered(frames, self.components, variance, self.variance_floor * variance, rng)
+        start = Mixture.from_k_means(frames, self.components, variance, self.variance_floor * variance, rng)
         return start.trained(Speech(Features.of([frames])), self.iterations)[0]

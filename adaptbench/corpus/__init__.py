@@ -1,17 +1,20 @@
 """Utterances, and reading the files that hold them."""
 
+from adaptbench.corpus.downloads import Download
 from adaptbench.corpus.folders import read_folder
 from adaptbench.corpus.matrices import split_position
 from adaptbench.corpus.order import DayOrder, has_date, natural, read_dates
 from adaptbench.corpus.pattern import Pattern
 from adaptbench.corpus.recordings import Recording, read_recording
-from adaptbench.corpus.text import numbered_lines, read_keyed, read_lexicon, read_text, read_transcripts, tidy
+from adaptbench.corpus.text import numbered_lines, read_keyed, read_text, tidy
+from adaptbench.corpus.transcripts import read_lexicon, read_transcripts, with_transcripts
 from adaptbench.corpus.utterance import LABELS, Clip, Utterance
 
 __all__ = [
     "LABELS",
     "Clip",
     "DayOrder",
+    "Download",
     "Pattern",
     "Recording",
     "Utterance",
@@ -27,4 +30,5 @@ __all__ = [
     "read_transcripts",
     "split_position",
     "tidy",
+    "with_transcripts",
 ]

@@ -34,12 +34,18 @@ def _padded(digits: re.Match[str]) -> str:
 
 
 def has_date(label: str) -> bool:
-    return _DATE.search(label) is not None
+    return _date_in(label) is not None
+
+
+def _date_in(label: str) -> re.Match[str] | None:
+    """Within a longer name, only a full year tells a date from three numbers."""
+    match = _DATE.search(label)
+    return match if match and (match[0] == label or re.search(r"\d{4}", match["date"])) else None
 
 
 def read_dates(labels: Collection[str], order: DayOrder | None = None) -> dict[str, datetime]:
     """The date in each label that holds one. Whether day or month comes first is settled by all of them."""
-    matches = {label: match for label in sorted(labels) if (match := _DATE.search(label))}
+    matches = {label: match for label in sorted(labels) if (match := _date_in(label))}
     if not matches:
         return {}
     from dateutil.parser import parse

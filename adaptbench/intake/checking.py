@@ -114,7 +114,7 @@ def _examine(recording: Recording) -> Finding:
     if not -np.inf < lowest <= highest < np.inf:
         raise InputError("It holds NaN or infinite values. Make it again, or drop it.")
     digest = xxhash.xxh3_128(f"{rate}{data.shape}".encode())
-    digest.update(data.data)
+    digest.update((data + 0).data)  # makes -0.0 into 0.0
     if rate is None:
         return Finding(
             digest.hexdigest(), len(data), None, data.shape[1], unusable="" if data.any() else "all zeros"

@@ -64,7 +64,7 @@ class Intake:
         try:
             order = sessions.timeline(listed, options.dates, notes.append)
         except InputError as error:
-            order, problems = {}, [*problems, str(error)]
+            order, problems = sessions.ordered(listed, {}), [*problems, str(error)]
 
         if source.simulated:
             caveats = ["The speech is simulated: how methods rank on it says little about real speech."]
@@ -97,7 +97,8 @@ def _choose(
         raise InputError("keep and drop leave no utterance.")
     if len(chosen) > MOST_UTTERANCES:
         raise InputError(
-            f"It has {len(chosen):,} utterances; the limit is {MOST_UTTERANCES:,}. Choose some with keep or drop."
+            f"It has {len(chosen):,} utterances; the limit is {MOST_UTTERANCES:,}. Choose some "
+            "with keep or drop."
         )
     if options.channel is not None:
         chosen = [replace(u, channel=options.channel) if u.channel is None else u for u in chosen]

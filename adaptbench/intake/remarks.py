@@ -1,8 +1,9 @@
 """What a person should know about a corpus, and signs that its labels were misread."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import zip_longest
+from statistics import median_low
 
 from adaptbench.base import counted, listing
 from adaptbench.corpus import Utterance, has_date
@@ -29,7 +30,7 @@ def remarks(corpus: Corpus) -> Iterator[str]:
     if counts and not any(clip.utterance.session for clip in clips):
         yield "There are no session labels, so each speaker has one session. See protocol.pseudo_sessions."
     elif counts and counts[0] != counts[-1]:
-        yield f"Speakers have from {counts[0]} to {counts[-1]} sessions; the median is {counts[(len(counts) - 1) // 2]}."
+        yield f"Speakers have from {counts[0]} to {counts[-1]} sessions; the median is {median_low(counts)}."
 
     rates = Counter(clip.rate for clip in clips)
     if len(rates) > 1 and None not in rates:
@@ -51,7 +52,8 @@ def lookalike_speakers(order: Timeline) -> Iterator[str]:
         " and ".join(f'"{name}"' for name in names) for names in spellings.values() if len(names) > 1
     ]:
         yield (
-            f"Speakers whose names differ only in case or spaces count as different people: {listing(alike, 3)}. "
+            "Speakers whose names differ only in case or spaces count as different people: "
+            f"{listing(alike, 3)}. "
             "If they are one person, join them with rename."
         )
 
@@ -59,38 +61,34 @@ def lookalike_speakers(order: Timeline) -> Iterator[str]:
 def merged_speakers(utterances: list[Utterance]) -> Iterator[str]:
     """Folders such as north/S1 and south/S1, where no label accounts for what stands above the speaker."""
     homes: dict[str, set[tuple[str, ...]]] = defaultdict(set)
-    for folder, u in {
-        (u.speaker, str(u.path).rpartition(os.sep)[0]): u for u in utterances if u.path
-    }.items():
-        parts = folder[1].split(os.sep)
-        if u.speaker in parts:
-            above = parts[: len(parts) - parts[::-1].index(u.speaker) - 1]
+    one_a_folder = {(u.speaker, u.path.parts[:-1]): u for u in utterances if u.path}
+    for (speaker, folders), u in one_a_folder.items():
+        if speaker in folders:
+            above = folders[: -1 - folders[::-1].index(speaker)]
             labels = {u.session, u.text, *u.extra.values()}
-            homes[u.speaker].add(tuple(part for part in above if part not in labels))
+            homes[speaker].add(tuple(folder for folder in above if folder not in labels))
     if split := {speaker: sorted(places) for speaker, places in homes.items() if len(places) > 1}:
-        speaker, places = next(iter(split.items()))
-        shared = len(os.path.commonprefix(places))
-        folders = " and ".join("/".join([*place[shared:], speaker]) for place in places[:2])
+        speaker, (first, second, *_) = next(iter(split.items()))
+        shared = next(depth for depth, (a, b) in enumerate(zip_longest(first, second)) if a != b)
+        both = " and ".join("/".join([*place[shared:], speaker]) for place in (first, second))
         yield (
-            f"The folders {folders} were read as one speaker ({counted(len(split), 'name')} in all). If they are "
-            'different people, use a pattern such as "{speaker.1}/{speaker.2}/{session}/*"; if one, give the '
-            'upper folder a label, such as "{session}/{speaker}/*" or "{place}/{speaker}/{session}/*".'
+            f"The folders {both} were read as one speaker ({counted(len(split), 'such name')} in all). For "
+            'different people, use a pattern such as "{speaker.1}/{speaker.2}/{session}/*"; for one person, '
+            'give the upper folder a label, as in "{place}/{speaker}/{session}/*".'
         )
 
 
 def folders_one_too_high(utterances: list[Utterance], order: Timeline) -> Iterator[str]:
-    """A few "speakers", each with many "sessions" that no other has, are subsets holding speakers."""
+    """A few "speakers" with many "sessions" each may be subsets, such as train and test, of speakers."""
     names = [name for sessions in order.values() for name in sessions]
-    if (
-        len(order) <= 10
-        and len(names) >= 4 * len(order) + 4
-        and len(set(names)) == len(names)
-        and not has_date(names[0])
-        and all(u.id.startswith(f"{u.speaker}/{u.session}/") for u in utterances)
-    ):
+    unshared = len(order) <= 10 and len(set(names)) == len(names) > 4 * (len(order) + 1)
+    unnumbered = len(order) <= 3 and len(names) >= 2 * len(order) and not all(map(str.isdecimal, names))
+    nested = all(u.id.startswith(f"{u.speaker}/{u.session}/") for u in utterances)
+    if (unshared or unnumbered) and nested and not has_date(names[0]):
         found = listing(f"{speaker} with {len(sessions)}" for speaker, sessions in order.items())
         yield (
-            f"The default pattern found only {counted(len(order), 'speaker')}, with many sessions each ({found}). "
+            f"The default pattern found only {counted(len(order), 'speaker')}, with many sessions "
+            f"each ({found}). "
             f"If {listing(names[:2])} and the like are the speakers, they lie one folder deeper: use "
             '--pattern "*/{speaker}/*". If it is right, confirm it with --pattern "{speaker}/{session}/*".'
         )

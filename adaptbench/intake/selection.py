@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from adaptbench.base import InputError, counted, did_you_mean, listing
-from adaptbench.corpus import LABELS, Utterance, read_transcripts, tidy
+from adaptbench.corpus import LABELS, Utterance, tidy, with_transcripts
 from adaptbench.intake.options import Columns
 from adaptbench.methods import Note
 
@@ -26,39 +26,16 @@ def require_sound_labels(utterances: list[Utterance]) -> None:
 
 
 def transcribed(utterances: list[Utterance], globs: list[str], folder: Path, note: Note) -> list[Utterance]:
-    """With the words that the files give for each one's ID, or else for its file's name."""
-    if not globs:
-        return utterances
-    texts: dict[str, str] = {}
-    for file in (file for pattern in globs for file in _matching(pattern, folder)):
-        for name, text in read_transcripts(file).items():
-            if texts.setdefault(name, text) != text:
-                raise InputError(
-                    f'{file} gives "{name}" other words than an earlier file of transcripts does.'
-                )
-
-    def entry(utterance: Utterance) -> str | None:
-        bare = utterance.id.rpartition(".")[0]
-        names = (utterance.id, bare, bare.rpartition("/")[2])
-        return next((name for name in names if name in texts), None)
-
-    entries = [entry(utterance) for utterance in utterances]
-    if not any(entries):
-        raise InputError(
-            f"No transcript belongs to an utterance. Transcripts are for {listing(texts, 2) or 'nothing'}; "
-            f"utterances are {listing((u.id for u in utterances), 2)}."
-        )
-    if lacking := [u.id for u, name in zip(utterances, entries, strict=True) if name is None]:
-        note(f"No transcript for {counted(len(lacking), 'utterance')}: {listing(lacking, 3)}.")
-    pairs = zip(utterances, entries, strict=True)
-    return [u if name is None else replace(u, text=texts[name]) for u, name in pairs]
+    files = [file for pattern in globs for file in _matching(pattern, folder)]
+    return with_transcripts(utterances, files, note) if files else utterances
 
 
 def renamed(utterances: list[Utterance], rename: Mapping[str, Mapping[str, str]]) -> list[Utterance]:
     for column, names in rename.items():
         _require_values(utterances, "rename", column, list(names))
         utterances = [
-            _with(u, column, names[old]) if (old := u.column(column)) in names else u for u in utterances
+            _with(u, column, names[old]) if (old := u.column(column) or "") in names else u
+            for u in utterances
         ]
     return utterances
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from adaptbench.base import InputError, counted, listing
-from adaptbench.corpus import Clip, DayOrder, Utterance, natural, read_dates
+from adaptbench.corpus import Clip, DayOrder, Utterance, has_date, natural, read_dates
 from adaptbench.intake.corpus import Session
 from adaptbench.methods import Note
 
@@ -28,7 +28,7 @@ def timeline(utterances: list[Utterance], day_order: DayOrder | None, note: Note
     if written := set().union(*stamps.values()) - {""}:
         times = _times_in_column(stamps, written, day_order)
     else:
-        dates = read_dates(names, day_order)
+        dates = read_dates(names, day_order) if 2 * sum(map(has_date, names)) >= len(names) else {}
         if dates and (undated := sorted(names - dates.keys())):
             raise InputError(
                 f'Some sessions are dates, such as "{min(dates)}", and others are not: {listing(undated)}. '
@@ -37,13 +37,18 @@ def timeline(utterances: list[Utterance], day_order: DayOrder | None, note: Note
         times = {key: dates[key[1]] for key in stamps} if dates else {}
         if not dates and len(names) > 1 and not all(any(map(str.isdigit, name)) for name in names):
             note(
-                f"Sessions without numbers are taken in alphabetical order: {listing(sorted(names, key=natural))}. "
+                "Sessions without numbers are taken in alphabetical order: "
+                f"{listing(sorted(names, key=natural))}. "
                 'If that is not their order in time, number them with rename, or add a "date" column.'
             )
+    return ordered(utterances, times)
 
-    ranks = {name: natural(name) for name in names}
-    found: Timeline = {speaker: [] for speaker in sorted({speaker for speaker, _ in stamps}, key=natural)}
-    for speaker, session in sorted(stamps, key=lambda key: (times.get(key, 0), ranks[key[1]])):
+
+def ordered(utterances: list[Utterance], times: Mapping[tuple[str, str], Any]) -> Timeline:
+    """By the time of each speaker's session, where that is known, and then by name."""
+    pairs = {(utterance.speaker, utterance.session) for utterance in utterances}
+    found: Timeline = {speaker: [] for speaker in sorted({speaker for speaker, _ in pairs}, key=natural)}
+    for speaker, session in sorted(pairs, key=lambda pair: (times.get(pair, 0), natural(pair[1]))):
         found[speaker].append(session)
     return found
 
@@ -77,7 +82,8 @@ def gathered(clips: list[Clip], order: Timeline, note: Note) -> dict[str, tuple[
         note(f"No clip is left of {counted(len(gone), 'speaker')}: {listing(gone)}.")
     if emptied:
         note(
-            f"No clip is left of {counted(len(emptied), 'session')}, so later ones move up: {listing(emptied)}."
+            f"No clip is left of {counted(len(emptied), 'session')}, so later ones move up: "
+            f"{listing(emptied)}."
         )
     return speakers
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import ClassVar, TypeAlias
 
 from adaptbench.base import Seconds
-from adaptbench.corpus import Recording, Utterance, read_recording
+from adaptbench.corpus import Download, Recording, Utterance, read_recording
 from adaptbench.methods.method import Method
 
 Note: TypeAlias = Callable[[str], None]
@@ -20,6 +20,8 @@ class CorpusSource(Method):
     """Every output of a run on this corpus says that it is not real speech."""
     last_resort: ClassVar[bool] = False
     """It gets a path that it recognises only if no other source recognises it."""
+    download: ClassVar[Download | None] = None
+    """Where `adaptbench corpus fetch` gets it."""
 
     @classmethod
     def recognises(cls, path: Path) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 from adaptbench.base import InputError, did_you_mean
 
 # These describe how to read any corpus, so they survive a change of corpus. A source's parameters do not.
-_READING_KEYS = ("pattern", "keep", "drop", "rename", "transcripts", "channel")
+_READING_KEYS = ("pattern", "keep", "drop", "rename", "transcripts", "channel", "dates", "frame_rate")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,134 @@
+import csv
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from adaptbench import InputError, tidy
+from adaptbench_plugins.corpora.table import Table
+from corpus_files import content, open_corpus, record, said, save, sessions_of, sound, utterances_of, write
+
+CLEAN = "path,speaker,session,text\nwav/1.wav,007,1,no way\nwav/2.wav,007,2,yes\nwav/3.wav,Zoë,1,yes\n"
+EXCEL = (
+    "\ufeffTakes, May;;;\r\n;;;\r\nPath;Speaker ; Session;Text;\r\nwav\\1.wav;007;1;no  way;\r\n;;;\r\n"
+    '"wav\\2.wav"; 007 ;2;yes;\r\n\r\n.\\wav\\3.wav;Zoe\u0308;1;yes\r\n;;;\r\n'
+)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return record(tmp_path, *(f"wav/{number}.wav" for number in range(1, 6)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        EXCEL,
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ", "),
+        CLEAN.replace("\n", "\r"),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace("path,speaker,session,text", "File name,Speaker ID,session_id,Transcript"),
+        CLEAN.replace("wav/3", "path,speaker,session,text\nwav/3"),
+    ],
+)
+def test_a_table_as_people_save_it_is_the_same_corpus(folder, text):
+    clean = open_corpus(write(folder / "clean.csv", CLEAN))
+    assert sessions_of(clean) == {"007": ["1", "2"], "Zoë": ["1"]}
+    assert open_corpus(write(folder / "saved.csv", text)).speakers == clean.speakers
+
+
+def test_labels_are_never_read_as_numbers_or_as_missing(folder):
+    names = ["007", "7", "NA", "1e3", "Zoë"]
+    rows = "".join(f"wav/{number}.wav,{name},1\n" for number, name in enumerate(names, 1))
+    assert set(open_corpus(write(folder / "t.csv", "path,speaker,session\n" + rows)).speakers) == set(names)
+
+
+@given(
+    st.lists(st.text(st.characters(categories="LNPS") | st.just(" ")).map(tidy).filter(bool), min_size=1),
+    st.sampled_from(",;\t"),
+)
+def test_any_label_survives_a_csv_writer(tmp_path_factory, labels, delimiter):
+    path = tmp_path_factory.mktemp("table") / "t.csv"
+    with path.open("w", newline="", encoding="utf-8") as file:
+        rows = [(f"{number}.wav", label, label) for number, label in enumerate(labels)]
+        csv.writer(file, delimiter=delimiter).writerows([("path", "speaker", "text"), *rows])
+    assert [(u.speaker, u.text) for u in Table(path=path).utterances(print)] == [(x, x) for x in labels]
+
+
+def test_a_stray_quote_in_a_tsv_swallows_no_row(folder):
+    table = write(folder / "t.tsv", 'path\tspeaker\ttext\nwav/1.wav\ta\t"Go on\nwav/2.wav\ta\tstop" it\n')
+    assert [u.text for u in utterances_of(open_corpus(table)).values()] == ['"Go on', 'stop" it']
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        "start;end\n0.5;1.25",
+        "Start (s);End (s)\n0,5;1,25",
+        "start;end\n0:00.5;00:00:01.25",
+        "start;duration\n.5;.75",
+    ],
+)
+def test_segments_and_channels_are_cut_exactly(tmp_path, times):
+    save(tmp_path / "call.flac", np.c_[sound(1, 2), sound(2, 2)])
+    heading, row = times.split("\n")
+    text = f"path;speaker;channel;{heading}\ncall.flac;a;left;{row}\ncall.flac;b;1;{row}\n"
+    corpus = open_corpus(write(tmp_path / "t.csv", text))
+    np.testing.assert_array_equal(content(corpus, "call.flac@0.5-1.25#0"), sound(1, 2)[4000:10000])
+    np.testing.assert_array_equal(content(corpus, "call.flac@0.5-1.25#1"), sound(2, 2)[4000:10000])
+
+
+def test_other_columns_serve_keep_and_other_headings_can_be_named(folder):
+    table = write(
+        folder / "t.csv", "clip,who,date,Room\nwav/1.wav,a,2021-01-02,hall\nwav/2.wav,b,2021-01-01,car\n"
+    )
+    corpus = open_corpus(table, columns={"path": "clip", "speaker": "Who"}, keep={"room": "car"})
+    assert sessions_of(corpus) == {"b": ["2021-01-01"]}
+
+
+def test_an_id_column_names_utterances_only_if_it_tells_them_apart(folder):
+    text = "id,path,speaker\nu1,wav/1.wav,a\nu2,wav/2.wav,a\n"
+    assert list(utterances_of(open_corpus(write(folder / "t.csv", text)))) == ["u1", "u2"]
+    repeated = write(folder / "t.csv", text.replace("u2", "u1"))
+    assert list(utterances_of(open_corpus(repeated))) == ["wav/1.wav", "wav/2.wav"]
+
+
+def test_speakers_that_differ_only_in_case_are_pointed_out(folder):
+    table = write(folder / "t.csv", "path,speaker\nwav/1.wav,Ann\nwav/2.wav,ann\n")
+    assert '"Ann" and "ann"' in said(open_corpus(table))
+    assert list(open_corpus(table, rename={"speaker": {"ann": "Ann"}}).speakers) == ["Ann"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "needs a header"),
+        ("path,talker\n", "it has path, talker"),
+        ("path,speaker\n", "lists no utterances"),
+        ("path,speaker,Speaker\nwav/1.wav,a,b\n", 'two columns "speaker"'),
+        ("path,speaker\nwav/1.wav,a\nwav/2.wav,\nwav/3.wav\n", r"Line 3 \(like 4\) has no speaker"),
+        ("path,speaker,session\nwav/1.wav,a,1\nwav/2.wav,a,\n", "Line 3 has no session"),
+        ("path,speaker,session\nwav/1.wav,Lee, Ann,1\n", "Line 2 has more cells"),
+        ('path,speaker\nwav/1.wav,"a\nwav/2.wav,b\n', "line 2: a quote is not closed"),
+        ("path,speaker\nwav/1.wav,a\nwav/1.wav,b\n", "listed once; these are not: wav/1.wav"),
+        ("path,speaker\nwav/9.wav,a\n", r"(?s)Cannot be opened.*wav.9\.wav"),
+        ("path,speaker,start,end\nwav/1.wav,a,2,1\n", "ends before it starts"),
+        ("path,speaker,start,end\nwav/1.wav,a,0,250\n", "past the end of the file"),
+        ('path,speaker,start\nwav/1.wav,a,"1,234"\n', "thousands or decimals"),
+        ("path,speaker,start\nwav/1.wav,a,soon\n", '"soon" for a time'),
+        ("path,speaker,channel\nwav/1.wav,a,phone\n", '"phone" for a channel'),
+    ],
+)
+def test_a_bad_table_is_refused_with_its_line(folder, text, message):
+    with pytest.raises(InputError, match=message):
+        open_corpus(write(folder / "t.csv", text))
+
+
+def test_other_encodings_and_workbooks_are_refused_with_the_remedy(folder):
+    (folder / "t.csv").write_bytes(CLEAN.encode("cp1252"))
+    with pytest.raises(InputError, match="CSV UTF-8"):
+        open_corpus(folder / "t.csv")
+    with pytest.raises(InputError, match="saved as CSV"):
+        open_corpus(write(folder / "t.xlsx", "PK"))

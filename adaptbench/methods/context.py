@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from adaptbench.base import State, seeded
+from adaptbench.base import Floats, State, seeded
 from adaptbench.models import AcousticModel
 
 
@@ -18,6 +18,8 @@ class Context:
     rng: np.random.Generator = field(default_factory=lambda: seeded("context"))
     """The only source of randomness that keeps a run repeatable."""
     counters: Counter[str] = field(default_factory=Counter)
+    admitted: list[Floats] = field(default_factory=list)
+    """An update that leaves some of its session out appends how much it took of each utterance, 0 to 1."""
 
     def count(self, event: str, times: int = 1) -> None:
         """Report an event, such as a back-off. Totals become columns of the results."""

@@ -1,9 +1,11 @@
 """Scoring: from speakers and test speech to a task's outputs. Verification's kinds are here."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
+
+import numpy as np
 
 from adaptbench.base import Floats, Mask, State, Unsuitable
 from adaptbench.methods.background import Background
@@ -11,6 +13,9 @@ from adaptbench.methods.context import Context
 from adaptbench.methods.method import Method
 from adaptbench.models import AcousticModel, Speaker
 from adaptbench.signal import Speech, Words
+
+_GATE_SPEAKERS = 100
+_GATE_UTTERANCES = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +26,8 @@ class Verdict:
     """For each utterance, higher where it is surer of the speaker or of the words."""
     labels: tuple[Words, ...] | None = None
     """The words it heard, if it recognises any."""
+    strangers: Floats | None = None
+    """What the background speakers' utterances score as this speaker, if it verifies speakers."""
 
 
 class Scoring(Method):
@@ -43,8 +50,14 @@ class Scoring(Method):
         """Learn from the background speakers. The result comes back as `context.learned`."""
         return None
 
+    def fit_judge(
+        self, model: AcousticModel, background: Background, enrol: Callable[[Speech], Speaker]
+    ) -> State:
+        """What `judge` finds in `context.learned`. `enrol` makes a speaker as the judged ones were made."""
+        return self.fit(model, background)
+
     def judge(self, speaker: Speaker, session: Speech, context: Context) -> Verdict:
-        """Its own view of an unlabelled session, for unsupervised adaptation."""
+        """Its own view of an unlabelled session in which every utterance has some speech."""
         raise Unsuitable(f"{self.name} cannot judge a session by itself.")
 
 
@@ -116,3 +129,42 @@ class ScorerChain(Scoring):
     def needs_cohort_both(self) -> bool:
         """One normaliser hands the next a cohort block on its own scale."""
         return {"cohort_models", "cohort_speech"} <= self.needs and len(self.normalisers) > 1
+
+    def fit_judge(
+        self, model: AcousticModel, background: Background, enrol: Callable[[Speech], Speaker]
+    ) -> State:
+        """A cohort of its own: some background speakers' speech and, if it needs them, their models."""
+        voices = [
+            spoken
+            for sessions in background.speakers()
+            if (spoken := [each for each in map(model.spoken, sessions) if len(each)])
+        ]
+        if len(voices) < 2:
+            raise Unsuitable("A gate needs speech from at least 2 background speakers.")
+        rng = background.rng("gate")
+        voices = [voices[number] for number in rng.permutation(len(voices))[:_GATE_UTTERANCES]]
+        samples = [
+            own.take(rng.permutation(len(own))[: _GATE_UTTERANCES // len(voices)])
+            for own in map(Speech.join, voices)
+        ]
+        speech = Speech(model.select(Speech.join(samples)).features)
+        learned = {"scorer": self.scorer.fit(model, background), "speech": speech.features}
+        if "cohort_models" in self.needs:
+            models = [replace(enrol(sessions[0]), state=None) for sessions in voices[:_GATE_SPEAKERS]]
+            talkers = np.repeat(np.arange(len(samples)), [len(each) for each in samples])
+            both = self.scorer.score(models, speech, Context(model, learned["scorer"]))
+            learned |= {"models": models, "both": both, "own": np.arange(len(models))[:, None] == talkers}
+        return learned
+
+    def judge(self, speaker: Speaker, session: Speech, context: Context) -> Verdict:
+        """The cohort's speech is scored beside the session, and through the same normalisers."""
+        cohort, context = context.learned, replace(context, learned=context.learned["scorer"])
+        scores = self.scorer.score([speaker, *cohort.get("models", ())], session, context)
+        strangers = self.scorer.score([speaker], Speech(cohort["speech"]), context)
+        matrix = ScoreMatrix(np.hstack([scores[:1], strangers]), cohort_speech=strangers)
+        if "models" in cohort:
+            both = np.where(cohort["own"], np.nan, cohort["both"])
+            matrix = replace(matrix, cohort_models=np.hstack([scores[1:], both]), cohort_both=both)
+        for normaliser in self.normalisers:
+            matrix = normaliser.normalise(matrix)
+        return Verdict(matrix.trials[0, : len(session)], strangers=matrix.trials[0, len(session) :])

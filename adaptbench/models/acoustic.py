@@ -32,6 +32,10 @@ class AcousticModel(Stored, ABC):
         """The frames that this kind of model describes: by default, those marked as speech."""
         return speech.only(speech.features.speech)
 
+    def spoken(self, speech: Speech) -> Speech:
+        """Without the utterances in which `select` finds nothing."""
+        return speech.take(np.flatnonzero(self.select(speech).features.lengths))
+
     @abstractmethod
     def log_likelihoods(self, speech: Speech) -> Floats:
         """Each frame's log-likelihood, given the labels if the model uses them."""

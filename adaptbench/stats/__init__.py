@@ -4,6 +4,7 @@ from adaptbench.stats.estimate import ALPHA, FEWEST_SPEAKERS, Estimate, Span
 from adaptbench.stats.multiple import confidence_set, holm
 from adaptbench.stats.resampling import Pairs, speaker_weights
 from adaptbench.stats.roc import Roc, RocByPair
+from adaptbench.stats.threshold import threshold_for
 
 __all__ = [
     "ALPHA",
@@ -16,4 +17,5 @@ __all__ = [
     "confidence_set",
     "holm",
     "speaker_weights",
+    "threshold_for",
 ]

@@ -21,7 +21,7 @@ _DELAY_STEPS = 8  # a sample
 class _Combiner(AudioStep):
     """One microphone, or too little sound to learn from, passes through."""
 
-    frame_ms: float = Field(64, ge=8, le=512, description="Length of a frame, to the nearest power of two.")
+    frame_ms: float = Field(32, ge=8, le=512, description="Length of a frame, to the nearest power of two.")
 
     @abstractmethod
     def combine(self, spectra: Spectra, rate: int) -> Spectra:
@@ -52,7 +52,7 @@ class Beamform(_Combiner):
     """
 
     method: Literal["mvdr", "delay-and-sum"] = Field("mvdr", description="How the weights are chosen.")
-    quiet: float = Field(0.3, gt=0, lt=1, description="The share of frames taken to be noise alone.")
+    quiet: float = Field(0.2, gt=0, lt=1, description="The share of frames taken to be noise alone.")
 
     def combine(self, spectra: Spectra, rate: int) -> Spectra:
         power = np.mean(abs(spectra) ** 2, axis=0)

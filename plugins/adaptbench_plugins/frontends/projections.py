@@ -5,7 +5,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Background, Features, FeatureStep, Floats, Model, State, Unsuitable, blocks
+from adaptbench import Background, Features, FeatureStep, Floats, Model, Setting, State, Unsuitable, blocks
+from adaptbench_plugins.models.hmm import Hmm
 
 _BLOCK = 8192
 _USUAL_DIMENSIONS = 40
@@ -54,12 +55,18 @@ class Lda(_Projection):
     """
 
     classes: Literal["speakers", "states"] = Field("speakers", description="What to tell apart.")
-    model: Model | None = Field(None, description="Gives the states; of a single mixture, its Gaussians.")
+    model: Model | None = Field(
+        None, description="Gives the states; a single mixture, its Gaussians. Default: a small `hmm`."
+    )
+
+    def check(self, setting: Setting) -> None:
+        if self.classes == "speakers" and self.model is not None:
+            raise Unsuitable('lda uses its `model` only with classes = "states".')
+        if self.classes == "states" and self.model is None and setting.task not in (Hmm.tasks or ()):
+            raise Unsuitable(f'In the task {setting.task}, give lda a model for its states, such as "gmm".')
 
     def fit(self, background: Background) -> State:
-        counts, sums, second = (
-            self._by_speaker(background) if self.model is None else self._by_state(background)
-        )
+        counts, sums, second = (self._by_state if self.classes == "states" else self._by_speaker)(background)
         counts, sums = counts[counts > 0], sums[counts > 0]
         means, mean = sums / counts[:, None], sums.sum(axis=0) / counts.sum()
         spreads, axes = _principal((second - sums.T @ means) / counts.sum())
@@ -80,8 +87,7 @@ class Lda(_Projection):
         return np.array(counts), np.array(sums), np.sum(seconds, axis=0)
 
     def _by_state(self, background: Background) -> tuple[Floats, Floats, Floats]:
-        assert self.model is not None
-        model = background.trained(self.model)
+        model = background.trained(self.model or Hmm(components=1))
         statistics = model.statistics(background.speech(), "full")
         assert statistics.second is not None
         states = model.gaussians.mixtures

@@ -5,6 +5,7 @@ from adaptbench.models.gaussians import Covariance, Gaussians, robust_variance
 from adaptbench.models.hmm import (
     LANGUAGE_WEIGHT,
     SILENCE,
+    WORD_PENALTY,
     Chain,
     Grammar,
     GrammarKind,
@@ -24,6 +25,7 @@ from adaptbench.models.statistics import Statistics
 __all__ = [
     "LANGUAGE_WEIGHT",
     "SILENCE",
+    "WORD_PENALTY",
     "AcousticModel",
     "Chain",
     "Covariance",

@@ -15,7 +15,7 @@ from adaptbench.models.gaussians import Covariance, Gaussians
 from adaptbench.models.statistics import Statistics
 
 # Posteriors stop at e^-60: smaller ones make denormal products, which slow a GEMM many times over.
-_LEAST_LOG_POSTERIOR = np.float32(-60)
+LEAST_LOG_POSTERIOR = np.float32(-60)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +93,6 @@ def normalise_columns(log_densities: Floats) -> tuple[Floats, Floats]:
     """
     peak = log_densities.max(axis=-2)
     log_densities -= peak[..., None, :]
-    np.maximum(log_densities, _LEAST_LOG_POSTERIOR, out=log_densities)
+    np.maximum(log_densities, LEAST_LOG_POSTERIOR, out=log_densities)
     totals = np.exp(log_densities, out=log_densities).sum(axis=-2)
     return peak + np.log(totals), totals

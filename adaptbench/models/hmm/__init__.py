@@ -1,6 +1,6 @@
 """Hidden Markov models of words, and the searches that align and recognise speech with them."""
 
-from adaptbench.models.hmm.grammar import LANGUAGE_WEIGHT, Grammar, GrammarKind
+from adaptbench.models.hmm.grammar import LANGUAGE_WEIGHT, WORD_PENALTY, Grammar, GrammarKind
 from adaptbench.models.hmm.hypotheses import Hypotheses, edits
 from adaptbench.models.hmm.model import HmmSet
 from adaptbench.models.hmm.network import Chain, Network
@@ -10,6 +10,7 @@ from adaptbench.models.hmm.viterbi import Paths, best_paths
 __all__ = [
     "LANGUAGE_WEIGHT",
     "SILENCE",
+    "WORD_PENALTY",
     "Chain",
     "Grammar",
     "GrammarKind",

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from adaptbench.base import Floats, Ints, Mask
-from adaptbench.models.hmm.emissions import Emissions
+from adaptbench.models.hmm.emissions import Emissions, Mixtures
 from adaptbench.models.hmm.network import Network
 from adaptbench.models.hmm.viterbi import batches, padded_rows
 from adaptbench.signal import Features
@@ -21,25 +21,23 @@ _NEGLIGIBLE = np.float32(1e-8)
 class Group:
     """Utterances with one transcript, scored in one GEMM. Frames run over (time, utterances), padded."""
 
-    network: Network
-    utterances: Ints
     rows: Ints
     real: Mask
-    states: Ints
-    """The distinct states of the network."""
+    mixtures: Mixtures
+    """The distinct states of the transcript's network."""
     state_of_node: Ints
-    """As positions in `states`."""
+    """As positions in `mixtures.states`."""
     nodes: slice
     """Its place in the batch's joined network."""
     terms: Floats
     log_densities: Floats
     """(states, frames)."""
-    shares: Floats | None
+    relative_densities: Floats | None
 
     def by_state(self, posteriors: Floats) -> Floats:
         """(states, frames), from the batch's posteriors of nodes."""
         own = posteriors[: len(self.rows), self.nodes].reshape(self.rows.size, -1)
-        merged: Floats = np.eye(len(self.states), dtype=np.float32)[:, self.state_of_node] @ own.T
+        merged: Floats = np.eye(len(self.log_densities), dtype=np.float32)[:, self.state_of_node] @ own.T
         merged *= merged > _NEGLIGIBLE
         return merged
 
@@ -71,18 +69,21 @@ def transcribed_batches(
         groups: list[Group] = []
         levels, most = [], max(1, _GROUP_FRAMES // len(heard))
         for network, members in alike.items():
-            states, state_of_node = np.unique(network.states, return_inverse=True)
+            states, places = np.unique(network.states, return_inverse=True)
+            mixtures = emissions.mixtures(states)
+            state_of_node = np.argsort(mixtures.states)[places]
             for start in range(0, len(members), most):
                 utterances = np.array(members[start : start + most])
                 rows, real = padded_rows(features.offsets, utterances)
                 terms = emissions.expansion.terms(features.frames.take(rows.ravel(), axis=0))
-                log_densities, shares = emissions.of_terms(terms, states)
+                log_densities, relative = mixtures.densities(terms)
                 peaks = log_densities.max(axis=0)
                 first = groups[-1].nodes.stop if groups else 0
                 nodes = slice(first, first + len(utterances) * len(state_of_node))
                 heard[: len(rows), nodes] = (log_densities - peaks)[state_of_node].T.reshape(len(rows), -1)
                 levels.append((peaks.reshape(rows.shape) * real).sum(axis=0, dtype=np.float64))
-                scored = terms, log_densities, shares
-                groups.append(Group(network, utterances, rows, real, states, state_of_node, nodes, *scored))
+                groups.append(
+                    Group(rows, real, mixtures, state_of_node, nodes, terms, log_densities, relative)
+                )
         joined = Network.join(list(alike), [len(members) for members in alike.values()])
         yield Batch(groups, np.concatenate(list(alike.values())), joined, heard, np.concatenate(levels))

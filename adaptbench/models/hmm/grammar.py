@@ -17,6 +17,8 @@ GrammarKind: TypeAlias = Literal["auto", "isolated", "loop", "bigram"]
 
 LANGUAGE_WEIGHT = 12.0
 """Frames are scored as if independent, which overstates the acoustic evidence about this many times."""
+WORD_PENALTY = 20.0
+"""Without it, short words are heard in breaths and in the ends of other words."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +60,7 @@ class Grammar(Stored):
         topology: Topology,
         kind: GrammarKind = "auto",
         weight: float = LANGUAGE_WEIGHT,
-        penalty: float = 0.0,
+        penalty: float = WORD_PENALTY,
     ) -> Network:
         """Each word adds `weight × log P(word) - penalty` to a path."""
         if kind == "bigram" or (kind == "auto" and not self.isolated):

@@ -126,9 +126,9 @@ class HmmSet(AcousticModel):
     def _expected(self, speech: Speech, second: Covariance | None) -> tuple[Statistics, Floats]:
         """The Gaussians' statistics, and the likeliest `stay`."""
         speech = self.labelled(speech)
-        expansion, slots = self._emissions.expansion, self._emissions.slots
+        expansion = self._emissions.expansion
         wanted = replace(expansion, products=second)
-        sums = np.zeros((len(self.gaussians) + 1, wanted.size))
+        sums = np.zeros((len(self.gaussians), wanted.size))
         visits, frames = np.zeros((2, len(self.stay)))
         totals = np.zeros(len(speech))
         for batch, occupancy in self._occupancies(speech):
@@ -139,13 +139,12 @@ class HmmSet(AcousticModel):
                 rows, posteriors = group.rows.ravel(), group.by_state(occupancy.posteriors)
                 if speech.weights is not None:
                     posteriors *= speech.weights[rows]
-                if group.shares is not None:
-                    posteriors = np.multiply(group.shares, posteriors[:, None], out=group.shares)
+                posteriors = group.mixtures.shared_out(posteriors, group.relative_densities)
                 reusable = second in (None, expansion.products)
                 terms = group.terms[: wanted.size] if reusable else wanted.terms(speech.frames[rows])
-                sums[slots[group.states].ravel()] += posteriors.reshape(-1, len(rows)) @ terms.T
+                sums[group.mixtures.gaussians] += posteriors @ terms.T
         if speech.weights is not None:
             features = speech.features
             totals *= sum_by_utterance(speech.weights, features.offsets) / np.maximum(features.lengths, 1)
         stay = np.where(frames > 1, np.clip(1 - visits / np.maximum(frames, 1), *_STAY_RANGE), self.stay)
-        return wanted.statistics(sums[:-1], float(totals.sum())), stay
+        return wanted.statistics(sums, float(totals.sum())), stay

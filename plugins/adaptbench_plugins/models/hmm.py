@@ -24,9 +24,9 @@ _SPLIT_DEVIATIONS = 0.2
 
 
 class Hmm(Model):
-    """Left-to-right HMMs with a Gaussian mixture in each state, and a model of silence.
+    """Left-to-right HMMs with a Gaussian mixture in each state, and models of short and long silence.
 
-    Without a `lexicon` each word has its own HMM, with a state for about every 40 ms that it lasts.
+    Without a `lexicon` each word has its own HMM, with a state for about every 30 ms that it lasts.
     With one, words are built from three-state phones, and every pronunciation is allowed; a word that
     the lexicon lacks gets an HMM of its own. Only words in the training transcripts can be recognised.
 
@@ -47,12 +47,12 @@ class Hmm(Model):
         le=100,
         description="States of each word or phone. Default: by a word's length; 3 a phone.",
     )
-    components: int = Field(4, ge=1, le=256, description="The most Gaussians in a state.")
+    components: int = Field(8, ge=1, le=256, description="The most Gaussians in a state.")
     frames_per_component: int = Field(
         100, ge=1, description="A state needs so many frames for each Gaussian."
     )
     iterations: int = Field(3, ge=1, le=100, description="Baum-Welch iterations at each size of mixture.")
-    variance_floor: float = Field(0.01, gt=0, le=1, description="As a share of each feature's variance.")
+    variance_floor: float = Field(0.05, gt=0, le=1, description="As a share of each feature's variance.")
 
     def check(self, setting: Setting) -> None:
         if setting.description.embedding:

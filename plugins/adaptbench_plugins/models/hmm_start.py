@@ -27,8 +27,10 @@ from adaptbench import (
 )
 
 _PHONE_STATES = 3
-_STATE_SECONDS = 0.04
-_WORD_STATES = (3, 24)
+_STATE_SECONDS = 0.03
+_WORD_STATES = (3, 30)
+# A single state fits the shortest gap; three can follow a breath, or the dying away of a room.
+_SILENCES = {SILENCE: 1, "<long-sil>": 3}
 _LOUD_RANGE_DB = 35
 _FIRST_STAY = 0.7
 
@@ -50,14 +52,14 @@ def flat_start(
         if word not in spellings:
             unit = f"{word} (word)" if word in sizes else word
             spellings[word], sizes[unit] = [[unit]], states or size
-    topology = Topology.of({**sizes, SILENCE: 1}, spellings, {SILENCE: 0.0})
+    topology = Topology.of(sizes | _SILENCES, spellings, dict.fromkeys(_SILENCES, 0.0))
 
     variance, count = robust_variance(speech.frames), len(topology)
     means = np.tile(speech.frames.mean(axis=0, dtype=np.float64), (count, 1))
     broad = Gaussians(
         np.ones(count), means, np.tile(variance, (count, 1)), variance_floor * variance, np.arange(count)
     )
-    owner = np.full(len(loud), topology.states[SILENCE][0])
+    owner = np.resize([state for unit in _SILENCES for state in topology.states[unit]], len(loud))
     owner[loud] = _even_spread(topology, labels, loud_counts)
     sums = [
         np.stack([np.bincount(owner, column**power, count) for column in speech.frames.T], axis=1)

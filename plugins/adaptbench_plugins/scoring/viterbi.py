@@ -7,6 +7,7 @@ from pydantic import Field
 
 from adaptbench import (
     LANGUAGE_WEIGHT,
+    WORD_PENALTY,
     Context,
     Evidence,
     Floats,
@@ -34,7 +35,9 @@ class Viterbi(Recogniser):
 
     grammar: GrammarKind = Field("auto", description="Which sequences of words can be heard.")
     weight: float = Field(LANGUAGE_WEIGHT, ge=0, le=100, description="Scales the grammar's log probability.")
-    penalty: float = Field(0, ge=-1000, le=1000, description="Taken from a path's log score for each word.")
+    penalty: float = Field(
+        WORD_PENALTY, ge=-1000, le=1000, description="Taken from a path's log score for each word."
+    )
 
     def recognise(self, evidence: Evidence, context: Context) -> Hypotheses:
         hmms = evidence.hmms

@@ -1,11 +1,11 @@
 """`adaptbench corpus`."""
 
 import sys
-from pathlib import Path
+from typing import Any
 
 import click
 
-from adaptbench.cli.options import jobs_option, pattern_option, plugin_option
+from adaptbench.cli.options import jobs_option, pattern_option, plugin_option, set_option
 
 
 @click.group()
@@ -17,10 +17,11 @@ def corpus() -> None:
 @click.argument("path", metavar="PATH|NAME|SUITE")
 @pattern_option
 @click.option("--all", "everyone", is_flag=True, help="List every speaker and session, however many.")
+@set_option
 @jobs_option
 @plugin_option
 def inspect(
-    path: str, pattern: str | None, everyone: bool, jobs: int | None, plugins: tuple[str, ...]
+    path: str, pattern: str | None, everyone: bool, settings: tuple[str, ...], **working: Any
 ) -> None:
     """Show a corpus as a run would read it, and every problem in it.
 
@@ -30,16 +31,15 @@ def inspect(
     from adaptbench.base.errors import printable
     from adaptbench.intake.summary import summary
     from adaptbench.runner import Workspace
-    from adaptbench.suite import read_suite
+    from adaptbench.suite import read_suite, with_overrides
 
-    table, folder, where = {"path": path}, Path.cwd(), "corpus"
     if path.endswith(".toml"):
-        suite = read_suite(path)
-        table, folder, where = suite.table.get("corpus", {}), suite.folder, f"{suite.where}: corpus"
-    with Workspace(plugins, jobs) as workspace:
-        found, problems = workspace.intake.survey(
-            table | ({"pattern": pattern} if pattern else {}), folder, where
-        )
+        suite, where = read_suite(path), f"{path}: corpus"
+    else:
+        suite, where = read_suite({"corpus": {"path": path}}), "corpus"
+    table = with_overrides(suite, pattern=pattern, settings=settings).table.get("corpus", {})
+    with Workspace(**working) as workspace:
+        found, problems = workspace.intake.survey(table, suite.folder, where)
     click.echo(printable("\n".join(summary(found, problems, everyone))))
     sys.exit(2 if problems else 0)
 

@@ -1,10 +1,11 @@
 """Downloading, verifying and unpacking a public corpus."""
 
 import os
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Any, Self
 
 from adaptbench.base import InputError
 from adaptbench.base.errors import StorageError
@@ -80,7 +81,9 @@ class Download:
             with gzip.open(archive) as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
                 if self.commit and tar.pax_headers.get("comment") != self.commit:
                     raise ValueError(f"it is not of commit {self.commit}")
-                tar.extractall(into, filter="data")
+                for member in tar:
+                    if member.isfile() and (content := tar.extractfile(member)):  # no links, no devices
+                        _save(content, into, member.name)
                 stream.read()  # gzip checks its CRC only at the very end
         except (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise ValueError(f"it cannot be unpacked ({error})") from None
@@ -89,6 +92,15 @@ class Download:
         if found < self.recordings:
             raise ValueError(f"it has {found:,} of {self.recordings:,} recordings")
         return corpus
+
+
+def _save(content: IO[bytes], folder: Path, name: str) -> None:
+    path = (folder / name).resolve()
+    if not path.is_relative_to(folder):
+        raise ValueError(f"its file {name} lies outside it")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        shutil.copyfileobj(content, file)
 
 
 @dataclass

@@ -30,9 +30,16 @@ def read_folder(root: Path, pattern: Pattern, note: Callable[[str], None]) -> li
     if not utterances and not missed:
         raise InputError(f"{root} holds no audio or feature files, nor a wav.scp or Lhotse manifests.")
     if not utterances:
+        *above, _ = missed[0].rsplit("/", pattern.text.count("/") + 1)
+        deeper = (
+            f" Or give a folder further down, such as {root / above[0]}."
+            if len(above) > pattern.text.count("/")
+            else ""
+        )
         raise InputError(
-            f'The pattern "{pattern.text}" fits no file in {root}, which holds {listing(missed, 3)}. '
+            f'The pattern "{pattern.text}" fits no file in {root}, which holds {listing(missed, 3)}.\n'
             'Describe these names with --pattern, as in "{text}/{speaker}_{session}.wav" or "*/{speaker}/*".'
+            + deeper
         )
     if missed:
         note(f'The pattern "{pattern.text}" misses {counted(len(missed), "file")}: {listing(missed, 3)}.')

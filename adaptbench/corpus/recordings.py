@@ -17,6 +17,7 @@ AUDIO_SUFFIXES = frozenset(
     | {".w64", ".rf64", ".sph", ".nist", ".wv1", ".wv2"}
     | _NEED_CONVERTING  # so that they are refused with a remedy, and not passed over
 )
+_LONGEST_SECONDS = 3600
 # Segment times are often rounded up.
 _OVERSHOOT_SECONDS = 0.5
 # A channel this far under the loudest holds only hiss or crosstalk: an input with nothing plugged in.
@@ -53,6 +54,11 @@ def _read_audio(path: Path, utterance: Utterance) -> Recording:
             start, end = utterance.start or 0, seconds if utterance.end is None else utterance.end
             if start > seconds or end > seconds + _OVERSHOOT_SECONDS:
                 raise InputError("The segment lies past the end of the file. Start and end are in seconds.")
+            if end - start > _LONGEST_SECONDS:
+                raise InputError(
+                    "Longer than the limit of an hour, or of unknown length. List its utterances in a table "
+                    "with start and end; or, if it is short, convert it: ffmpeg -i IN OUT.wav"
+                )
             if start:
                 file.seek(round(start * rate))
             samples = file.read(max(round(end * rate) - round(start * rate), 0), "float32", always_2d=True)
@@ -76,8 +82,8 @@ def _channel(samples: Floats, wanted: int | None) -> int:
     differences = np.square(samples - samples[:, [loudest]], dtype=np.float64).sum(axis=0)
     if (np.minimum(energies, differences) > energies[loudest] * 10 ** (-_SILENT_DB / 10)).any():
         raise InputError(
-            "Its channels differ. Choose one with channel = 0 (left) or 1 (right) beside the corpus's path, "
-            'or in a table\'s "channel" column.'
+            "Its channels differ. Choose one with channel = 0 (left) or 1 (right) in [corpus], with "
+            '--set corpus.channel=0, or in a table\'s "channel" column.'
         )
     return loudest
 

@@ -8,18 +8,26 @@ from pathlib import Path
 
 from adaptbench.base import InputError
 
+# Byte-order marks of joined files, zero-width spaces and direction marks. Not joiners, which spell words.
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u202a\u202b\u202c\u00ad"))
+
 
 def tidy(label: str) -> str:
     """One spelling for labels that look alike: macOS and Windows compose `Zoë` differently."""
-    return " ".join(unicodedata.normalize("NFC", label).split())
+    if not label.isascii():
+        label = unicodedata.normalize("NFC", label.translate(_INVISIBLE))
+    return " ".join(label.split())
 
 
 def read_text(path: Path) -> str:
     """A UTF-8 file, gzipped if its name says so."""
     try:
         with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-            return str(file.read())
-    except UnicodeDecodeError:
+            text = str(file.read())
+        if "\0" in text:
+            raise UnicodeError
+        return text
+    except UnicodeError:
         raise InputError(f'{path} is not UTF-8 text. Save it as UTF-8 (in Excel, "CSV UTF-8").') from None
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None

@@ -70,7 +70,7 @@ class Intake:
             caveats = ["The speech is simulated: how methods rank on it says little about real speech."]
         else:
             notes[:0] = remarks.examples(chosen)
-            notes += remarks.lookalike_speakers(order)
+            notes += remarks.lookalikes(order)
             caveats = list(remarks.merged_speakers(chosen))
             if "pattern" in type(source).model_fields.keys() - source.model_fields_set:
                 caveats += remarks.folders_one_too_high(chosen, order)

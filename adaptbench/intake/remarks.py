@@ -1,12 +1,12 @@
 """What a person should know about a corpus, and signs that its labels were misread."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import zip_longest
 from statistics import median_low
 
 from adaptbench.base import counted, listing
-from adaptbench.corpus import Utterance, has_date
+from adaptbench.corpus import Utterance, has_date, natural
 from adaptbench.intake.corpus import Corpus
 from adaptbench.intake.sessions import Timeline
 
@@ -44,18 +44,27 @@ def remarks(corpus: Corpus) -> Iterator[str]:
         yield f"Under more than one name: {counted(len(twins), 'recording')} ({listing(twins, 3)})."
 
 
-def lookalike_speakers(order: Timeline) -> Iterator[str]:
+def lookalikes(order: Timeline) -> Iterator[str]:
+    """Slips of spelling, which would put one person, or one sitting, on both sides of a split."""
+    speakers = _alike(order, lambda name: "".join(name.casefold().split()).removesuffix(".0"))
+    sessions = [
+        pair
+        for own in order.values()
+        for pair in _alike(own, lambda name: natural(name.removesuffix(".0"))[0])
+    ]
+    for kind, pairs in {"speakers": speakers, "sessions": sessions}.items():
+        if pairs:
+            yield (
+                f"These count as different {kind}: {listing(dict.fromkeys(pairs), 3)}. "
+                "If they are the same, join them with rename."
+            )
+
+
+def _alike(names: Iterable[str], essence: Callable[[str], str]) -> list[str]:
     spellings: dict[str, list[str]] = defaultdict(list)
-    for speaker in order:
-        spellings["".join(speaker.casefold().split())].append(speaker)
-    if alike := [
-        " and ".join(f'"{name}"' for name in names) for names in spellings.values() if len(names) > 1
-    ]:
-        yield (
-            "Speakers whose names differ only in case or spaces count as different people: "
-            f"{listing(alike, 3)}. "
-            "If they are one person, join them with rename."
-        )
+    for name in names:
+        spellings[essence(name)].append(f'"{name}"')
+    return [" and ".join(some) for some in spellings.values() if len(some) > 1]
 
 
 def merged_speakers(utterances: list[Utterance]) -> Iterator[str]:

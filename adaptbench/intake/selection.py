@@ -14,12 +14,16 @@ from adaptbench.corpus import LABELS, Utterance, tidy, with_transcripts
 from adaptbench.intake.options import Columns
 from adaptbench.methods import Note
 
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
 
 def require_sound_labels(utterances: list[Utterance]) -> None:
     if not utterances:
         raise InputError("It lists no utterances.")
     if twice := [name for name, count in Counter(u.id for u in utterances).items() if count > 1]:
         raise InputError(f"Each utterance must be listed once; these are not: {listing(twice)}.")
+    if garbled := [ascii(u.id) for u in utterances if _UNDECODED.search(u.id)]:
+        raise InputError(f"These names are not UTF-8; rename the files: {listing(garbled)}.")
     for label in ("speaker", "session"):
         if odd := [u.id for u in utterances if not isinstance(getattr(u, label), str)]:
             raise InputError(f"A {label} must be text, and is not for {listing(odd)}.")

@@ -1,5 +1,6 @@
 """What `corpus inspect` prints."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Iterator
 from statistics import median
@@ -27,8 +28,22 @@ def summary(corpus: Corpus, problems: list[str], everyone: bool) -> Iterator[str
     for title, lines in {"Notes": corpus.notes, "Warnings": corpus.caveats, "Problems": problems}.items():
         if lines:
             yield f"\n{title}"
-            yield from (f"  {line}" for line in lines)
-    yield "\nA run would refuse this corpus." if problems else "\nNothing here stops a run."
+            yield from (_wrapped(line) for line in lines)
+    yield "\nA run would refuse this corpus." if problems else "\nEvery file can be read."
+
+
+def _wrapped(paragraph: str) -> str:
+    """Its first line is prose; any others are files."""
+    prose, *files = paragraph.split("\n")
+    lines = textwrap.wrap(
+        prose,
+        100,
+        initial_indent="- ",
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return "\n".join([*lines, *files])
 
 
 def _contents(corpus: Corpus, clips: list[Clip]) -> Iterator[str]:

@@ -149,3 +149,12 @@ def test_a_dropped_file_is_never_decoded(tmp_path):
     record(tmp_path, "a/1/good.wav")
     (tmp_path / "a/1/bad [1].wav").touch()
     assert sessions_of(open_corpus(tmp_path, drop=["a/1/bad [1].wav"])) == {"a": ["1"]}
+
+
+def test_a_flac_file_written_to_a_pipe_is_refused_with_the_remedy(tmp_path):
+    path = save(tmp_path / "a/1/x.flac")
+    stream = bytearray(path.read_bytes())
+    stream[22:26] = bytes(4)  # the header's count of samples
+    path.write_bytes(stream)
+    with pytest.raises(InputError, match="ffmpeg"):
+        open_corpus(tmp_path)

@@ -41,6 +41,7 @@ def test_inspect_applies_a_suites_table(tmp_path):
     record(tmp_path, "audio/a/1/x.wav", "audio/b/1/x.wav")
     suite = write(tmp_path / "suite.toml", '[corpus]\npath = "audio"\ndrop = { speaker = ["a"] }\n')
     assert "1 speaker," in corpus_command("inspect", suite, "--jobs", 0).stdout
+    assert "2 speakers," in corpus_command("inspect", suite, "--jobs", 0, "--set", "corpus.drop=[]").stdout
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -125,3 +126,10 @@ def test_an_archive_on_disk_needs_no_network(server, tmp_path, monkeypatch):
     assert corpus_command("fetch", "fsdd", "--from", tmp_path / "archive.tar.gz").exit_code == 0
     assert (sessions_of(open_corpus("fsdd")), server.requests) == ({"a": ["1", "2"]}, 0)
     assert 'Did you mean "fsdd"' in corpus_command("fetch", "fsd").stderr
+
+
+def test_an_archive_writes_nothing_outside_its_folder(server, tmp_path):
+    with tarfile.open(tmp_path / "odd.tar.gz", "w:gz", pax_headers={"comment": Fsdd.download.commit}) as tar:
+        tar.add(write(tmp_path / "note.txt", "hello"), "../../stray.txt")
+    assert "lies outside" in corpus_command("fetch", "fsdd", "--from", tmp_path / "odd.tar.gz").stderr
+    assert list((tmp_path / "corpora").iterdir()) == []

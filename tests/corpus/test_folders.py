@@ -164,6 +164,11 @@ def test_the_default_pattern_on_an4_is_never_silent(data):
     assert utterances_of(mended)["an4_clstk/fash/an251-fash-b.flac"].text == "YES"
 
 
+def test_a_folder_too_high_up_is_told_where_to_point(tmp_path):
+    with pytest.raises(InputError, match=r"further down, such as .*dev\.$"):
+        open_corpus(record(tmp_path, "dev/a/1/x.wav"))
+
+
 def test_librispeech_needs_no_pattern(data):
     corpus = open_corpus(data / "librispeech/test-clean")
     assert (len(corpus.speakers), sum(map(len, corpus.speakers.values())), corpus.caveats) == (40, 87, ())

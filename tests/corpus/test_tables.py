@@ -27,6 +27,7 @@ def folder(tmp_path):
         EXCEL,
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", ", "),
+        CLEAN.replace("007,2", "007\u200e,\u00a02"),
         CLEAN.replace("\n", "\r"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace("path,speaker,session,text", "File name,Speaker ID,session_id,Transcript"),
@@ -95,6 +96,17 @@ def test_an_id_column_names_utterances_only_if_it_tells_them_apart(folder):
     assert list(utterances_of(open_corpus(repeated))) == ["wav/1.wav", "wav/2.wav"]
 
 
+@pytest.mark.parametrize("cell", ["1200.5", "1200,5", "1,200.5", "1.200,5", "1 200,5", "1200.5 s", "20:00.5"])
+def test_seconds_as_spreadsheets_write_them(tmp_path, cell):
+    table = write(tmp_path / "t.csv", f"path;speaker;start\nx.wav;a;{cell}\n")
+    assert Table(path=table).utterances(print)[0].start == 1200.5
+
+
+def test_sessions_that_differ_only_in_padding_are_pointed_out(folder):
+    table = write(folder / "t.csv", "path,speaker,session\nwav/1.wav,a,1\nwav/2.wav,a,01\n")
+    assert 'different sessions: "01" and "1"' in said(open_corpus(table))
+
+
 def test_speakers_that_differ_only_in_case_are_pointed_out(folder):
     table = write(folder / "t.csv", "path,speaker\nwav/1.wav,Ann\nwav/2.wav,ann\n")
     assert '"Ann" and "ann"' in said(open_corpus(table))
@@ -115,6 +127,8 @@ def test_speakers_that_differ_only_in_case_are_pointed_out(folder):
         ("path,speaker\nwav/1.wav,a\nwav/1.wav,b\n", "listed once; these are not: wav/1.wav"),
         ("path,speaker\nwav/9.wav,a\n", r"(?s)Cannot be opened.*wav.9\.wav"),
         ("path,speaker,start,end\nwav/1.wav,a,2,1\n", "ends before it starts"),
+        ("path,speaker,start,end\nwav/1.wav,a,n/a,1\n", "an end but no start"),
+        ("path,speaker\nwav/1.wav\0,a\n", "not UTF-8"),
         ("path,speaker,start,end\nwav/1.wav,a,0,250\n", "past the end of the file"),
         ('path,speaker,start\nwav/1.wav,a,"1,234"\n', "thousands or decimals"),
         ("path,speaker,start\nwav/1.wav,a,soon\n", '"soon" for a time'),

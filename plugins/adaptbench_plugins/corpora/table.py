@@ -163,6 +163,8 @@ def _utterance(row: dict[str, str], sessions: str, folder: Path, delimiter: str)
     )
     if end is None and start is not None and duration is not None:
         end = start + duration
+    if start is None and end is not None:
+        raise ValueError("has an end but no start. Write 0 for the start of the file.")
     start, end = span(start, end)
     channel = _channel(labels.pop("channel", ""))
 
@@ -181,8 +183,10 @@ def _seconds(cell: str, delimiter: str) -> Seconds | None:
         raise ValueError(
             f'has "{cell}", where the comma could mark thousands or decimals. Write 1.5 or 1500.'
         )
+    # A mark is for thousands if three digits and the other mark follow it.
+    number = re.sub(r"\s(?=\d{3}|s$)|,(?=\d{3}\.)|\.(?=\d{3},)|s$", "", cell).replace(",", ".")
     try:
-        parts = [float(part) for part in cell.replace(",", ".").removesuffix("s").split(":", 2)]
+        parts = [float(part) for part in number.split(":", 2)]
     except ValueError:
         raise ValueError(f'has "{cell}" for a time. Write seconds, as 83.5, or 1:23.5.') from None
     return sum(part * 60.0**power for power, part in enumerate(reversed(parts)))

@@ -8,6 +8,7 @@ from adaptbench.corpus.pattern import Pattern
 from adaptbench.corpus.recordings import Recording, read_recording
 from adaptbench.corpus.text import numbered_lines, read_keyed, read_text, tidy
 from adaptbench.corpus.transcripts import read_lexicon, read_transcripts, with_transcripts
+from adaptbench.corpus.trials import Trials, read_scores, read_trials
 from adaptbench.corpus.utterance import LABELS, Clip, Utterance
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "Download",
     "Pattern",
     "Recording",
+    "Trials",
     "Utterance",
     "has_date",
     "natural",
@@ -26,8 +28,10 @@ __all__ = [
     "read_keyed",
     "read_lexicon",
     "read_recording",
+    "read_scores",
     "read_text",
     "read_transcripts",
+    "read_trials",
     "split_position",
     "tidy",
     "with_transcripts",

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -29,6 +29,18 @@ class Outcomes:
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         return self.columns[column]
+
+    @classmethod
+    def at_step(cls, table: Mapping[str, NDArray[Any]], step: int) -> "Outcomes":
+        """From a fold's trials and outputs, in order of step."""
+        rows = np.arange(*np.searchsorted(table["step"], [step, step + 1]))
+        is_dev = table["dev"][rows]
+        whole = cls(table, table["speaker"], table["talker"])
+        return replace(whole, dev=whole.take(rows[is_dev]) if is_dev.any() else None).take(rows[~is_dev])
+
+    def take(self, rows: Ints) -> "Outcomes":
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return Outcomes(columns, self.speaker[rows], self.talker[rows], self.dev)
 
     def total(self, values: NDArray[Any], weights: Floats) -> Floats:
         """(draws,): the sum of `values` over rows, under each row of speaker `weights`.

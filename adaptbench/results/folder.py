@@ -1,15 +1,16 @@
 """The layout of a run folder.
 
-run.json          the format version, the resolved suite, versions, corpus digests, roles, cells
-results.parquet   a row per cell, step, seed and fold
-trials.parquet    every fold's trials, which are the same for every cell
-outputs/N.parquet cell N's outputs: for each seed, row for row with the trials
-resamples.npz     by metric, (cells, steps, draws): its mean over seeds and folds under each resample
+run.json             the format version, the resolved suite, versions, corpus digests, roles, cells
+results.parquet      a row per cell, seed, fold and step, in that order
+trials.parquet       every fold's trials, which are the same for every cell
+outputs/N.parquet    cell N's outputs: for each seed, row for row with the trials
+metrics/COLUMN.npz   a metric's `Measured`, (cells, folds, ...), as a mean over the seeds
 """
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,10 +18,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from adaptbench.base import Floats
+from adaptbench.stats import Measured
 
 FORMAT = 1
-AXES = ("frontend", "model", "adaptation", "scoring", "condition")
+SYSTEM_AXES = ("frontend", "model", "adaptation", "scoring")
+AXES = (*SYSTEM_AXES, "condition")
+COSTS = ("state_bytes", "update_seconds")
 
 Table: TypeAlias = Mapping[str, NDArray[Any]]
 
@@ -34,11 +37,12 @@ class Repetition:
     outputs: Table
     steps: Sequence[Mapping[str, float]]
     """Costs and counters."""
-    figures: Mapping[str, Floats]
-    """By column, (steps, 1 + draws)."""
+    figures: Mapping[str, Measured]
+    """By column."""
 
 
 CellResult: TypeAlias = Sequence[Repetition]
+"""Seed by seed, and within a seed fold by fold."""
 
 
 def write_folder(
@@ -53,42 +57,51 @@ def write_folder(
     (folder / "outputs").mkdir()
     steps, metrics = range(record["timeline"]["steps"]), [metric["column"] for metric in record["metrics"]]
     rows: list[dict[str, Any]] = []
-    resamples: dict[str, dict[int, Floats]] = {column: {} for column in metrics}
+    measured: dict[str, dict[int, Measured]] = {column: {} for column in metrics}
     for number, (cell, repetitions) in enumerate(zip(record["cells"], cells, strict=True)):
         labels = {axis: cell[axis] for axis in AXES}
         if repetitions is None:
             status = "failed in {about}: {reason}".format(**cell["failure"])
-            places = (
-                (step, seed, fold)
-                for seed in record["seeds"]
-                for fold in range(len(trials))
-                for step in steps
-            )
             rows += [
                 {**labels, "step": step, "seed": seed, "fold": fold, "status": status}
-                for step, seed, fold in places
+                for seed, fold, step in product(record["seeds"], range(len(trials)), steps)
             ]
             continue
-        for each in repetitions:
-            for step in steps:
-                figures = {column: values[step, 0] for column, values in each.figures.items()}
-                place = {"step": step, "seed": each.seed, "fold": each.fold}
-                rows.append({**each.steps[step], **labels, **place, **figures, "status": "ok"})
+        for each, step in product(repetitions, steps):
+            figures = {column: figure.value[step] for column, figure in each.figures.items()}
+            place = {"step": step, "seed": each.seed, "fold": each.fold}
+            rows.append({**each.steps[step], **labels, **place, **figures, "status": "ok"})
         outputs = {
             name: np.concatenate([each.outputs[name] for each in repetitions])
             for name in repetitions[0].outputs
         }
         pd.DataFrame(outputs).to_parquet(folder / "outputs" / f"{number}.parquet", use_dictionary=False)
         for column in metrics:
-            resamples[column][number] = np.mean([each.figures[column][:, 1:] for each in repetitions], axis=0)
+            measured[column][number] = by_fold([each.figures[column] for each in repetitions], len(trials))
 
-    _results(rows, metrics).to_parquet(folder / "results.parquet")
-    stacked: dict[str, Any] = {
-        column: _stacked(by_cell, len(record["cells"])) for column, by_cell in resamples.items()
-    }
-    np.savez(folder / "resamples.npz", **stacked)
-    text = json.dumps({"format": FORMAT, **record}, indent=1, ensure_ascii=False)
-    (folder / "run.json").write_text(text, encoding="utf-8")
+    results, counters = _results(rows, metrics)
+    results.to_parquet(folder / "results.parquet")
+    (folder / "metrics").mkdir()
+    for column, by_cell in measured.items():
+        np.savez(folder / "metrics" / f"{column}.npz", **vars(by_cell_number(by_cell, record)))
+    whole = {"format": FORMAT, **record, "counters": counters, "tested": _tested(trials)}
+    (folder / "run.json").write_text(json.dumps(whole, indent=1, ensure_ascii=False), encoding="utf-8")
+
+
+def by_fold(repetitions: Sequence[Measured], folds: int) -> Measured:
+    """(folds, ...): the mean over seeds."""
+    return Measured.combine(
+        repetitions, lambda arrays: np.reshape(arrays, (-1, folds, *arrays[0].shape)).mean(axis=0)
+    )
+
+
+def by_cell_number(by_cell: Mapping[int, Measured], record: Mapping[str, Any]) -> Measured:
+    """(cells, folds, ...), with NaN for a cell that failed."""
+    folds, steps = len(record["folds"]), record["timeline"]["steps"]
+    draws = next((each.resamples.shape[-1] for each in by_cell.values()), 1)
+    no_steps, no_speakers = np.full((folds, steps), np.nan), np.full((folds, len(record["speakers"])), np.nan)
+    failed = Measured(no_steps, np.full((folds, steps, draws), np.nan, np.float32), no_steps, no_speakers)
+    return Measured.combine([by_cell.get(number, failed) for number in range(len(record["cells"]))], np.stack)
 
 
 def _write_trials(
@@ -101,16 +114,24 @@ def _write_trials(
     pd.DataFrame({"fold": folds, **columns}, copy=False).to_parquet(folder / "trials.parquet")
 
 
-def _results(rows: list[dict[str, Any]], metrics: list[str]) -> pd.DataFrame:
+def _results(rows: list[dict[str, Any]], metrics: list[str]) -> tuple[pd.DataFrame, list[str]]:
     table = pd.DataFrame(rows)
-    leading = [*AXES, "step", "seed", "fold", *metrics, "state_bytes", "update_seconds"]
+    leading = [*AXES, "step", "seed", "fold", *metrics, *COSTS]
     counters = sorted(set(table.columns) - {*leading, "status"})
     table = table.reindex(columns=[*leading, *counters, "status"])
     ran = table["status"] == "ok"
     table.loc[ran, counters] = table.loc[ran, counters].fillna(0)
-    return table
+    return table, counters
 
 
-def _stacked(by_cell: Mapping[int, Floats], cells: int) -> Floats:
-    shape = next(iter(by_cell.values())).shape if by_cell else (0, 0)
-    return np.array([by_cell.get(number, np.full(shape, np.nan)) for number in range(cells)], np.float32)
+def _tested(trials: Sequence[Table]) -> dict[str, Any]:
+    """How many speakers were tested, and the trials at each step over all folds. `dev` ones do not count."""
+
+    def kept(column: str) -> NDArray[Any]:
+        return np.concatenate([table[column][~table["dev"]] for table in trials])
+
+    steps = kept("step")
+    tested = {"speakers": len(np.unique(kept("speaker"))), "trials": np.bincount(steps).tolist()}
+    if "target" in trials[0]:
+        tested["target_trials"] = np.bincount(steps[kept("target")]).tolist()
+    return tested

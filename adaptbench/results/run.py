@@ -1,52 +1,183 @@
 """A finished run."""
 
 import json
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
+import numpy as np
 import pandas as pd
 
-from adaptbench.base import InputError
-from adaptbench.results.folder import AXES, FORMAT
+from adaptbench.base import InputError, did_you_mean, listing
+from adaptbench.results import frames
+from adaptbench.results.folder import AXES, FORMAT, Table, by_cell_number, by_fold
+from adaptbench.results.metric_info import MetricInfo
+from adaptbench.results.standings import Standings
+from adaptbench.stats import Measured
+
+if TYPE_CHECKING:
+    from adaptbench.methods import Metric
+    from adaptbench.registry import Plugin
 
 
 class Run:
-    def __init__(self, folder: Path, record: dict[str, Any]) -> None:
-        self.folder, self.record = folder, record
+    """Open one with `adaptbench.load`. In every table, rates are fractions."""
+
+    def __init__(self, folder: Path, record: dict[str, Any], plugins: Iterable["Plugin"] = ()) -> None:
+        self.folder, self.record, self._plugins = folder, record, list(plugins)
+        self.metrics = [MetricInfo.recorded(each) for each in record["metrics"]]
+        """Those that the suite asked for. The first one ranks."""
+        self._measured: dict[MetricInfo, Measured] = {}
+        self._standings: dict[MetricInfo, Standings] = {}
+
+    def __repr__(self) -> str:
+        return f"<Run of {self.record['name']} on {self.record['corpus']['name']}, in {self.folder}>"
 
     @cached_property
     def results(self) -> pd.DataFrame:
-        """A row per cell, step, seed and fold. Rates are fractions."""
-        return pd.read_parquet(self.folder / "results.parquet")
+        """A row per cell, seed, fold and step."""
+        return self._read("results.parquet")
 
     @property
     def failed(self) -> bool:
         return any(cell["failure"] for cell in self.record["cells"])
 
-    def scores(self) -> pd.DataFrame:
-        """Every trial's output, in every cell that ran."""
-        trials = pd.read_parquet(self.folder / "trials.parquet")
-        trials = pd.concat([trials.assign(seed=seed) for seed in self.record["seeds"]], ignore_index=True)
-        return pd.concat(
-            [
-                trials.join(pd.read_parquet(self.folder / "outputs" / f"{number}.parquet")).assign(
-                    **{axis: cell[axis] for axis in AXES}
-                )
-                for number, cell in enumerate(self.record["cells"])
-                if not cell["failure"]
-            ],
-            ignore_index=True,
+    def scores(self, **labels: str) -> pd.DataFrame:
+        """Every trial's output, in every cell that ran; or only, say, where `condition="clean"`."""
+        for axis, label in labels.items():
+            if axis not in AXES:
+                raise InputError(f'There is no axis "{axis}". {did_you_mean(axis, AXES)}')
+            if label not in (known := self.record["axes"][axis]):
+                raise InputError(f'There is no {axis} "{label}". {did_you_mean(label, known)}')
+        trials = pd.concat(
+            [self._trials.assign(seed=seed) for seed in self.record["seeds"]], ignore_index=True
+        )
+        tables = [
+            trials.join(self._read(f"outputs/{number}.parquet")).assign(**{axis: cell[axis] for axis in AXES})
+            for number, cell in enumerate(self.record["cells"])
+            if not cell["failure"] and labels.items() <= cell.items()
+        ]
+        return pd.concat(tables or [trials[:0]], ignore_index=True)
+
+    def leaderboard(
+        self,
+        metric: "str | Metric | None" = None,
+        by: str | Sequence[str] = (),
+        against: str | Sequence[str] = (),
+    ) -> pd.DataFrame:
+        """A row per system, best first, with 95% intervals and who is `tied` with the best.
+
+        `metric` ranks; one that the suite did not ask for is measured from the stored outputs. `by` is
+        "condition", "step" or both, for a row for each. `against` names baselines, to which each system's
+        difference is tested.
+        """
+        return frames.leaderboard(self.standings(metric), _several(by), _several(against))
+
+    def compare(self, first: str, second: str, metric: "str | Metric | None" = None) -> pd.DataFrame:
+        """The paired difference, first less second: overall, by condition and by step."""
+        standings = self.standings(metric)
+        return frames.comparison(standings, standings.find(first), standings.find(second))
+
+    def effects(self, metric: "str | Metric | None" = None) -> pd.DataFrame:
+        """What each choice on each axis changes from the axis's first, all else equal."""
+        return frames.effects(self.standings(metric))
+
+    def standings(self, metric: "str | Metric | None" = None) -> Standings:
+        info = self.metrics[0] if metric is None else self._metric(metric)
+        if info not in self._standings:
+            self._standings[info] = Standings(self, info)
+        return self._standings[info]
+
+    def measured(self, metric: MetricInfo) -> Measured:
+        """(cells, folds, ...)."""
+        if metric not in self._measured:
+            with self._reading(f"metrics/{metric.column}.npz") as path, np.load(path) as arrays:
+                self._measured[metric] = Measured(**arrays)
+        return self._measured[metric]
+
+    def tables(self, cell: int) -> Iterator[Table]:
+        """A cell's trials and outputs as arrays: seed by seed, and within a seed fold by fold."""
+        outputs = {name: column.to_numpy() for name, column in self._read(f"outputs/{cell}.parquet").items()}
+        start = 0
+        for trials in self._folds * len(self.record["seeds"]):
+            rows = slice(start, start := start + len(trials["step"]))
+            yield {**trials, **{str(name): column[rows] for name, column in outputs.items()}}
+
+    def _metric(self, metric: "str | Metric") -> MetricInfo:
+        if isinstance(metric, str):
+            name = metric.lower().replace("_", "-")
+            for info in self.metrics:
+                if name in (info.name, info.title.lower()) or metric == info.column:
+                    return info
+            metric = self._built(name)
+        return self._measure(metric)
+
+    def _built(self, name: str) -> "Metric":
+        from adaptbench.registry import Registry, build_method
+
+        return cast(
+            "Metric", build_method(Registry(self._plugins).find("metric", name), {}, Path.cwd(), name)
         )
 
+    def _measure(self, metric: "Metric") -> MetricInfo:
+        from adaptbench.tasks.measure import measure_table
 
-def load(folder: str | PathLike[str]) -> Run:
-    """Open a run folder."""
+        def measured(table: Table) -> Measured:
+            if absent := sorted(set(metric.columns) - set(table)):
+                raise InputError(f"{metric.name} reads {listing(absent)}, which {self.folder} does not hold.")
+            return measure_table([metric], table, len(self.record["speakers"]))[metric.column]
+
+        by_cell = {
+            number: by_fold([measured(table) for table in self.tables(number)], len(self._folds))
+            for number, cell in enumerate(self.record["cells"])
+            if not cell["failure"]
+        }
+        info = MetricInfo.of(metric)
+        self._measured[info] = by_cell_number(by_cell, self.record)
+        return info
+
+    @cached_property
+    def _trials(self) -> pd.DataFrame:
+        return self._read("trials.parquet")
+
+    @cached_property
+    def _folds(self) -> list[Table]:
+        columns = {
+            str(name): (column.cat.codes if column.dtype == "category" else column).to_numpy()
+            for name, column in self._trials.items()
+        }
+        bounds = np.searchsorted(columns["fold"], np.arange(len(self.record["folds"]) + 1))
+        return [{name: values[a:b] for name, values in columns.items()} for a, b in pairwise(bounds)]
+
+    def _read(self, name: str) -> pd.DataFrame:
+        with self._reading(name) as path:
+            return pd.read_parquet(path)
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[Path]:
+        try:
+            yield self.folder / name
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+            raise InputError(f"{self.folder / name} is missing or damaged. Run the suite again.") from error
+
+
+def load(folder: str | PathLike[str], plugins: Iterable["Plugin"] = ()) -> Run:
+    """Open a run folder. `plugins` are needed only to name a metric of your own that the run lacks."""
     try:
         record = json.loads(Path(folder, "run.json").read_bytes())
-    except (OSError, ValueError) as error:
-        raise InputError(f"{folder} is not a run folder: {error}") from None
-    if record.get("format") != FORMAT:
-        raise InputError(f"{folder} has format {record.get('format')}; this adaptbench reads {FORMAT}.")
-    return Run(Path(folder), record)
+    except (OSError, ValueError):
+        inside = sorted(path.parent for path in Path(folder).glob("*/run.json"))
+        hint = f" These are: {listing(inside)}." if inside else ""
+        raise InputError(f"{folder} is not a run folder: it has no readable run.json.{hint}") from None
+    if (found := record.get("format") if isinstance(record, dict) else None) != FORMAT:
+        raise InputError(f"{folder} has format {found}; this adaptbench reads {FORMAT}.")
+    return Run(Path(folder), record, plugins)
+
+
+def _several(names: str | Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(dict.fromkeys(names))

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from adaptbench.base import Floats, InputError, Unsuitable, listing
+from adaptbench.base import InputError, Unsuitable, listing
 from adaptbench.graph import Stage
 from adaptbench.intake import Corpus
 from adaptbench.registry import build_method
 from adaptbench.runner.workspace import Workspace
+from adaptbench.stats import Measured
 from adaptbench.suite import Cell, Suite, SuiteSource
 from adaptbench.systems.keeping import Keep
 from adaptbench.tasks import TASKS, Outputs, Task
@@ -29,7 +30,7 @@ class Repeat:
     seed: int
     fold: int
     outputs: Stage[Outputs]
-    figures: Stage[dict[str, Floats]]
+    figures: Stage[dict[str, Measured]]
     system: Keep
 
 

@@ -16,6 +16,7 @@ from adaptbench import __version__
 from adaptbench.graph.attempt import Failure
 from adaptbench.intake import Corpus
 from adaptbench.methods import Method
+from adaptbench.results import MetricInfo
 from adaptbench.results.folder import CellResult, Repetition
 from adaptbench.runner.plan import Plan
 from adaptbench.suite import Cell
@@ -44,15 +45,7 @@ def record_of(plan: Plan, failures: Mapping[str, Failure]) -> dict[str, Any]:
         "seeds": suite.table.seeds,
         "speakers": task.speakers,
         "folds": task.folds,
-        "metrics": [
-            {
-                "name": each.name,
-                "column": each.column,
-                "higher_is_better": each.higher_is_better,
-                "method": each,
-            }
-            for each in suite.metrics
-        ],
+        "metrics": [{**asdict(MetricInfo.of(each)), "method": each} for each in suite.metrics],
         "axes": {
             axis: {choice.label: vars(choice) for choice in choices} for axis, choices in suite.axes.items()
         },

@@ -1,6 +1,7 @@
 """Error rates, intervals and paired tests."""
 
 from adaptbench.stats.estimate import ALPHA, FEWEST_SPEAKERS, Estimate, Span
+from adaptbench.stats.measured import Measured
 from adaptbench.stats.multiple import confidence_set, holm
 from adaptbench.stats.resampling import Pairs, speaker_weights
 from adaptbench.stats.roc import Roc, RocByPair
@@ -10,6 +11,7 @@ __all__ = [
     "ALPHA",
     "FEWEST_SPEAKERS",
     "Estimate",
+    "Measured",
     "Pairs",
     "Roc",
     "RocByPair",

@@ -12,6 +12,7 @@ from adaptbench.base import Floats
 ALPHA = 0.05
 FEWEST_SPEAKERS = 5
 """With fewer, the resamples say too little about other speakers, and there is no interval or test."""
+_ROUNDING = 1e-7
 
 Span: TypeAlias = Literal["fraction", "positive", "any"]
 """The values that a figure can take: 0 to 1, 0 and above, or any."""
@@ -49,25 +50,26 @@ class Estimate:
         return np.asarray(spread * np.sqrt(self.speakers / (self.speakers - 1)))
 
     def interval(self, span: Span = "any") -> tuple[Floats, Floats]:
-        """The 95% interval: Student's, on the scale (logit, log or plain) that keeps it within `span`.
+        """The 95% interval: Student's, bent as Wilson's is so that it keeps within `span`.
 
-        There is none if every resample agrees, as when no errors were seen: that is no proof of certainty.
+        It holds each truth within t standard errors of the figure, where the variance is scaled from the
+        figure's to that truth's: by x(1 - x) for a fraction, and by x for a positive figure. There is none
+        if every resample agrees, as when no errors were seen, since that is no proof of certainty.
         """
-        from scipy.special import expit, logit, stdtrit
+        from scipy.special import stdtrit
 
         value = self.value
         half = stdtrit(self.speakers - 1, 1 - ALPHA / 2) * self.standard_error
-        half = np.where(half > 0, half, np.nan)
-        with np.errstate(all="ignore"):
-            if span == "any":
-                return value - half, value + half
-            if span == "positive":
-                return value * np.exp(-half / value), value * np.exp(half / value)
-            # At 0 or 1 the logit is infinite, and the plain interval, cut at the end, stands in.
-            centre, reach = logit(value), half / (value * (1 - value))
-            low = np.where(np.isfinite(centre), expit(centre - reach), np.maximum(value - half, 0))
-            high = np.where(np.isfinite(centre), expit(centre + reach), np.minimum(value + half, 1))
-        return low, high
+        half = np.where(half > _ROUNDING, half, np.nan)
+        if span == "any":
+            return value - half, value + half
+        top = 1 if span == "fraction" else np.inf
+        variance = value * (1 - value / top)
+        # At the very end of the span there is no variance to scale, and the plain interval is cut there.
+        bend = half**2 / np.where(variance > 0, variance, np.inf)
+        centre = (value + bend / 2) / (1 + bend / top)
+        reach = np.sqrt(half**2 + bend**2 / 4) / (1 + bend / top)
+        return np.maximum(centre - reach, 0), np.minimum(centre + reach, top)
 
     def p_value(self) -> Floats:
         """Two-sided, for a difference: the chance of one this large between equally good systems."""
@@ -78,4 +80,4 @@ class Estimate:
 
 def in_errors(difference: Floats, standard_error: Floats) -> Floats:
     """A t statistic. Twins, which never differ, give 0 rather than 0/0."""
-    return difference / np.maximum(standard_error, 1e-9)
+    return difference / np.maximum(standard_error, _ROUNDING)

@@ -38,6 +38,12 @@ def test_intervals_hold_the_figure_and_keep_to_its_span(rates):
     assert 0 <= low < estimate.value < high
 
 
+def test_a_count_of_speakers_gets_wilsons_interval():
+    estimate = means_of(np.arange(400) < 6)
+    expected = stats.binomtest(6, 400).proportion_ci(method="wilson")
+    assert estimate.interval("fraction") == pytest.approx(expected, rel=0.05)
+
+
 def test_a_fraction_at_its_end_is_cut_there():
     low, high = Estimate(np.array([1.0, 0.9, 1.0, 0.95]), 20).interval("fraction")
     assert 0.85 < low < 0.95

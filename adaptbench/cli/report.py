@@ -1,0 +1,57 @@
+"""`adaptbench report`."""
+
+from pathlib import Path
+
+import click
+
+from adaptbench.cli.options import plugin_option
+from adaptbench.cli.output import emit, format_option, metric_option, out_option
+
+
+@click.command()
+@click.argument("folders", metavar="RUN...", nargs=-1, required=True)
+@format_option
+@click.option(
+    "--by", type=click.Choice(["condition", "step"]), multiple=True, help="A column for each. Repeatable."
+)
+@metric_option
+@click.option("--against", metavar="SYSTEM", multiple=True, help="Test against this baseline. Repeatable.")
+@click.option("--all", "everything", is_flag=True, help="Add the tables that explain the leaderboard.")
+@out_option
+@click.option(
+    "--figures",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Also write each figure here, as PDF and SVG.",
+)
+@plugin_option
+def report(
+    folders: tuple[str, ...],
+    form: str,
+    by: tuple[str, ...],
+    metric: str | None,
+    against: tuple[str, ...],
+    everything: bool,
+    out: Path | None,
+    figures: Path | None,
+    plugins: tuple[str, ...],
+) -> None:
+    """Print a run's leaderboard, or several runs side by side.
+
+    RUN is a folder that "adaptbench run" wrote. SYSTEM is any part of a name that is unambiguous.
+    """
+    from adaptbench.base.errors import printable
+    from adaptbench.report import export_figures, render, sections, several
+    from adaptbench.report.formats import spreadsheet
+    from adaptbench.results import load
+
+    runs, by = several.named([load(folder, plugins) for folder in folders], metric), tuple(dict.fromkeys(by))
+    if form == "csv":
+        emit(spreadsheet.render(several.leaderboards(runs, by, against)), form, out)
+    else:
+        plain_look = form == "table" and len(runs) == 1 and not by and not against
+        titles = sections.SECTIONS if form == "html" else sections.TABLES * (everything or plain_look)
+        emit(render(sections.report(runs, by, against, titles), form), form, out)
+    if figures:
+        for path in export_figures(runs, figures):
+            click.echo(printable(f"Wrote {path}"), err=True)

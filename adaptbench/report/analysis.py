@@ -1,0 +1,132 @@
+"""Tables that explain a leaderboard: two systems compared, each axis's effect, sweeps, and hard speakers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from adaptbench.report import notes
+from adaptbench.report.document import Block, Column, Document, Entry, Section, Table, labels
+from adaptbench.report.wording import Digits, counted, p_value
+from adaptbench.results import Standings, System, frames
+from adaptbench.stats import ALPHA
+
+_WORST_SPEAKERS = 5
+
+
+def comparison(standings: Standings, first: System, second: System) -> Document:
+    frame, metric = frames.comparison(standings, first, second), standings.metric
+    digits = Digits.suiting(metric, frame[["first", "second"]].to_numpy())
+    places = [
+        {"overall": "overall", "step": f"step {label}"}.get(by, label)
+        for by, label in zip(frame["by"], frame["label"], strict=True)
+    ]
+    columns = [
+        labels("", places),
+        Column("A", [digits.entry(value) for value in frame["first"]]),
+        Column("B", [digits.entry(value) for value in frame["second"]]),
+        *_differences("A less B", frame, digits),
+    ]
+    remarks = [
+        notes.averaging(standings).replace("Each figure", "The overall figure"),
+        *[notes.INTERVALS] * standings.has_intervals,
+        *["The p-values of conditions and steps, but not their intervals, have Holm's correction."]
+        * (standings.has_intervals and len(frame) > 1),
+        *notes.remarks(standings, [first, second]),
+        *filter(None, [metric.remark]),
+    ]
+    a, b = standings.short_name(first), standings.short_name(second)
+    difference, p = frame["difference"][0], frame["p"][0]
+    gap = digits.finer(frame["difference"].to_numpy())(abs(difference)) + " points" * metric.percent
+    ahead, behind = (a, b) if metric.sign * difference < 0 else (b, a)
+    chance = f"p {'<' if p < 0.001 else '='} {p_value(p).text.lstrip('<')}"
+    if difference == 0:
+        answer = f"{a} and {b} have the same {metric.title}."
+    elif p < ALPHA:
+        answer = f"{ahead} is better than {behind}, by {gap} in {metric.title} ({chance})."
+    else:
+        doubt = chance if standings.has_intervals else "too few speakers to test"
+        answer = f"{ahead} leads {behind} by {gap} in {metric.title}, which may be chance ({doubt})."
+    table = Table(f"{digits.heading} of A = {a} and B = {b}", columns, remarks)
+    return Document(
+        notes.title(standings), [Section("Comparison", [table])], answer, notes.caveats(standings)
+    )
+
+
+def effects(standings: Standings) -> Iterator[Block]:
+    frame = frames.effects(standings)
+    if frame.empty:
+        return
+    digits, rows = Digits.suiting(standings.metric, standings.overall.value), frame.to_dict("records")
+    wins = [
+        Entry(f"{row['better_in']} of {row['pairs']}", order=row["better_in"] / row["pairs"]) for row in rows
+    ]
+    columns = [
+        labels("Axis", list(frame["axis"])),
+        labels("Change", [f"{row['reference']} to {row['label']}" for row in rows]),
+        *_differences(digits.difference_heading, frame, digits),
+        Column("Better in", wins, optional=True),
+    ]
+    remarks = [
+        "Each row is the mean over the pairs of ranked systems that differ in nothing else, and starts "
+        "from the suite's first entry on that axis. A change that is better in only some pairs depends on "
+        "the other choices.",
+        *[f"{notes.INTERVALS} The p-values have Holm's correction."] * standings.has_intervals,
+    ]
+    yield Table(f"What each choice changes in {standings.metric.title}, all else equal", columns, remarks)
+
+
+def sweeps(standings: Standings) -> Iterator[Block]:
+    options = [(option, system) for system in standings.systems for option in system.sweep]
+    if not options:
+        return
+    tried, measured = [option for option, _ in options], standings.run.measured(standings.metric)
+    dev = standings.gathered(measured.dev, tried).mean(axis=(1, 2, 3))
+    tested = standings.estimate_of(standings.metric, tried).mean(1, 2)
+    digits = Digits.suiting(standings.metric, tested.value)
+    folds = [sum(each is option for each in system.chosen) for option, system in options]
+    columns = [
+        labels("System", [standings.short_name(option) for option in tried]),
+        Column("Dev", [digits.entry(value) for value in dev]),
+        Column("Chosen in", [Entry(counted(count, "fold") if count else "", order=count) for count in folds]),
+        Column("Test", list(map(digits.entry, tested.value, *tested.interval(standings.metric.span)))),
+    ]
+    remark = (
+        "The leaderboard has what the dev speakers chose. The best test figure here is flattered by chance."
+    )
+    yield Table(f"{digits.heading} of each value that was tried", columns, [remark])
+
+
+def worst_speakers(standings: Standings) -> Iterator[Block]:
+    if not standings.ranked:
+        return
+    figures = standings.by_speaker()[: len(standings.ranked)]
+    tested = np.flatnonzero(np.isfinite(figures[0]))
+    if len(tested) < 2:
+        return
+    figures = figures[:, tested]
+    worst = np.argsort(-standings.metric.sign * figures[0], kind="stable")[:_WORST_SPEAKERS]
+    digits = Digits.suiting(standings.metric, figures[0, worst])
+    shown = {standings.short_name(standings.ranked[0]): figures[0]}
+    if len(figures) > 1:
+        shown["Median system"] = np.nanmedian(figures, axis=0)
+    names = [standings.record["speakers"][number] for number in tested[worst]]
+    columns = [
+        Column(title, [digits.entry(value) for value in (*own[worst], np.median(own))])
+        for title, own in shown.items()
+    ]
+    remark = (
+        "Each figure is from the trials of that speaker's own model, at the last step, as a mean over "
+        "conditions. With so few trials it is rough: a hint of whose recordings to listen to."
+    )
+    caption = f"{digits.heading} of the speakers who fare worst with the leading system"
+    yield Table(caption, [labels("Speaker", [*names, f"median of all {len(tested)}"]), *columns], [remark])
+
+
+def _differences(title: str, frame: pd.DataFrame, digits: Digits) -> list[Column]:
+    figures = frame[["difference", "difference_low", "difference_high"]].to_numpy()
+    digits = digits.finer(figures[:, 0])
+    return [
+        Column(title, [digits.entry(*row, sign="+") for row in figures]),
+        Column("p", [p_value(p) for p in frame["p_corrected"]]),
+    ]

@@ -1,0 +1,167 @@
+"""Tables with a row for each system: the leaderboard, its splits, and several runs side by side."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from string import ascii_lowercase
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from adaptbench.report import notes
+from adaptbench.report.document import Column, Entry, Table, labels
+from adaptbench.report.wording import MISSING, Digits, amount, duration, p_value, size
+from adaptbench.results import MetricInfo, Standings, frames
+from adaptbench.stats import ALPHA
+
+Row = Mapping[Any, Any]
+
+
+def leaderboard(standings: Standings, against: Sequence[str] = ()) -> Table:
+    frame = frames.leaderboard(standings, (), against)
+    rows, digits = frame.to_dict("records"), Digits.suiting(standings.metric, standings.overall.value)
+    names = [standings.short_name(system) for system in standings.systems]
+    baselines = _baselines(standings, against)
+
+    def figures(title: str, name: str, digits: Digits, sign: str = "") -> Column:
+        return Column(title, [_figure(row, name, digits, sign) for row in rows], optional=True)
+
+    def plain(title: str, name: str, write: Callable[[Any], str]) -> Column:
+        entries = [
+            MISSING if pd.isna(row[name]) else Entry(write(row[name]), order=row[name]) for row in rows
+        ]
+        return Column(title, entries, optional=True)
+
+    columns = [
+        replace(plain("#", "rank", str), is_label=True, optional=False),
+        labels("/".join(standings.varying), names),
+        Column(digits.heading, _with_bars([_verdict(row, digits, baselines) for row in rows], frame, digits)),
+    ]
+    for letter, name in zip(ascii_lowercase, baselines, strict=False):
+        columns.append(replace(figures(f"less {letter}", f"minus_{name}", digits, "+"), optional=False))
+        columns.append(Column(f"p ({letter})", [p_value(row[f"p_{name}"]) for row in rows]))
+    for other in standings.metrics[1:]:
+        own = Digits.suiting(other, frame[other.column].to_numpy())
+        columns.append(figures(own.heading, other.column, own))
+    columns += [plain("State", "state_bytes", size), plain("Update", "update_seconds", duration)]
+    if "worst" in frame:
+        worst = [
+            replace(digits.entry(row["worst"]), detail=row["worst_condition"])
+            if row["status"] == "ok"
+            else MISSING
+            for row in rows
+        ]
+        columns.append(Column("Worst condition", worst, optional=True))
+    if "chosen" in frame:
+        columns.append(Column("Chosen on dev", [Entry(row["chosen"]) for row in rows], optional=True))
+    columns += [plain(name, name, amount) for name in standings.record["counters"] if (frame[name] > 0).any()]
+
+    remarks = [
+        notes.averaging(standings),
+        *_key(rows, standings.metric, baselines),
+        *notes.remarks(standings),
+        *filter(None, (metric.remark for metric in standings.metrics)),
+        "State (what is kept) and update (time to adapt) are per speaker, at the last step.",
+    ]
+    return Table(f"{_heading(digits)}: {notes.title(standings)}", columns, remarks, names)
+
+
+def side_by_side(runs: Mapping[str, Standings], by: Sequence[str] = (), against: Sequence[str] = ()) -> Table:
+    """A column for each run, by its name, and within it for each condition or step, if `by` has them."""
+    first, several = next(iter(runs.values())), len(runs) > 1
+    systems = {system.name: system for standings in runs.values() for system in standings.systems}
+    axes = [
+        axis for axis in first.systems[0].labels if len({each.labels[axis] for each in systems.values()}) > 1
+    ]
+    axes = axes or first.varying
+    names = ["/".join(system.labels[axis] for axis in axes) for system in systems.values()]
+
+    tables = {name: frames.leaderboard(standings, by, against) for name, standings in runs.items()}
+    values = np.concatenate([table[first.metric.column].to_numpy() for table in tables.values()])
+    digits, heat = Digits.suiting(first.metric, values), _heat(first.metric, values)
+    columns, every_row, remarks = [labels("/".join(axes), names)], [], []
+    for run, standings in runs.items():
+        baselines = _baselines(standings, against)
+        places: dict[str, dict[str, Entry]] = {}
+        for row in tables[run].to_dict("records"):
+            parts = [run] * (several or not by) + [row["condition"] for _ in {"condition"} & set(by)]
+            parts += [f"step {row['step']}" for _ in {"step"} & set(by)]
+            entry = _verdict(row, digits, baselines)
+            places.setdefault(", ".join(parts), {})[row["system"]] = replace(entry, heat=heat(entry.order))
+            every_row.append(row)
+        columns += [
+            Column(title, [own.get(name, MISSING) for name in systems]) for title, own in places.items()
+        ]
+        own_notes = [
+            notes.averaging(standings, "condition" not in by, "step" not in by),
+            *notes.remarks(standings),
+        ]
+        remarks += [f"{run}: {' '.join(own_notes)}"] if several else own_notes
+
+    remarks += [
+        *_key(every_row, first.metric, _baselines(first, against)),
+        *filter(None, [first.metric.remark]),
+    ]
+    split = f" by {' and '.join(by)}" if by else ""
+    return Table(
+        _heading(digits) + split + f": {notes.title(first)}" * (not several), columns, remarks, names
+    )
+
+
+def _heading(digits: Digits) -> str:
+    return f"{digits.heading} ({'higher' if digits.metric.higher_is_better else 'lower'} is better)"
+
+
+def _baselines(standings: Standings, against: Sequence[str]) -> dict[str, str]:
+    """Short names by full ones."""
+    return {system.name: standings.short_name(system) for system in map(standings.find, against)}
+
+
+def _figure(row: Row, name: str, digits: Digits, sign: str = "") -> Entry:
+    return digits.entry(row[name], row[f"{name}_low"], row[f"{name}_high"], sign)
+
+
+def _verdict(row: Row, digits: Digits, baselines: Mapping[str, str]) -> Entry:
+    entry = _figure(row, digits.metric.column, digits)
+    if entry is MISSING:
+        return Entry(row["status"].partition(" ")[0] if ";" not in row["status"] else "-")
+    marks = "".join(
+        letter for letter, name in zip(ascii_lowercase, baselines, strict=False) if row[f"p_{name}"] < ALPHA
+    )
+    return replace(entry, best=row["tied"] is True, marks=marks)
+
+
+def _key(rows: Sequence[Row], metric: MetricInfo, baselines: Mapping[str, str]) -> Iterator[str]:
+    tested = [row for row in rows if not pd.isna(row["tied"]) and not math.isnan(row[metric.column])]
+    if tested:
+        certain = any(math.isnan(row[f"{metric.column}_low"]) for row in tested)
+        yield notes.INTERVALS + " There is none where every resample agrees, as with no errors." * certain
+    for letter, name in zip(ascii_lowercase, baselines.values() if tested else (), strict=False):
+        yield f"{letter}: differs from {name} (paired test, p < {ALPHA} Holm-corrected in each run)."
+
+
+def _with_bars(entries: Sequence[Entry], frame: pd.DataFrame, digits: Digits) -> list[Entry]:
+    name = digits.metric.column
+    bars = frame[[f"{name}_low", name, f"{name}_high"]].to_numpy()
+    if len(bars) < 2 or np.isnan(bars[:, 0]).all():
+        return list(entries)
+    bars = np.where(np.isnan(bars), bars[:, 1:2], bars)
+    bars = (bars - np.nanmin(bars)) / (np.nanmax(bars) - np.nanmin(bars))
+    return [
+        replace(entry, bar=None if np.isnan(bar[1]) else tuple(bar))
+        for entry, bar in zip(entries, bars, strict=True)
+    ]
+
+
+def _heat(metric: MetricInfo, values: Any) -> Callable[[float | None], float | None]:
+    """Half by size and half by rank, so that a few disasters do not wash out every other difference."""
+    losses = np.sort(metric.sign * values[np.isfinite(values)])
+
+    def heat(value: float | None) -> float | None:
+        if value is None or losses[0] == losses[-1]:
+            return None
+        loss = metric.sign * value
+        return float((loss - losses[0]) / np.ptp(losses) + np.searchsorted(losses, loss) / len(losses)) / 2
+
+    return heat

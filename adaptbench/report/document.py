@@ -1,0 +1,101 @@
+"""What a report says, apart from how it is printed. All strings are plain text; each format escapes them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from adaptbench.base.errors import printable
+from adaptbench.report.chart import Chart
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One place in a table."""
+
+    text: str
+    detail: str = ""
+    """Follows the text in smaller type, as an interval does."""
+    order: float | None = None
+    """What it sorts by, if not its text."""
+    best: bool = False
+    """The best of its column, or tied with it."""
+    marks: str = ""
+    """Letters that the table's notes explain."""
+    heat: float | None = None
+    """From 0 (good) to 1 (bad), for formats that can shade it."""
+    bar: tuple[float, ...] | None = None
+    """An interval's low end, figure and high end, from 0 to 1, for formats that can draw it."""
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    entries: Sequence[Entry]
+    is_label: bool = False
+    """It says what the row is, so it is set flush left and repeated when a table is split."""
+    optional: bool = False
+    """It may be left out where there is no room."""
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    columns: Sequence[Column]
+    notes: Sequence[str] = ()
+    systems: Sequence[str] = ()
+    """The system in each row, if rows are systems. The page filters by it."""
+    brief: bool = False
+    """In a narrow terminal, it gives up optional columns rather than be cut in two."""
+
+    @property
+    def rows(self) -> list[tuple[Entry, ...]]:
+        return list(zip(*(column.entries for column in self.columns), strict=True))
+
+    @property
+    def has_best(self) -> bool:
+        return any(entry.best for column in self.columns for entry in column.entries)
+
+    def notes_with(self, best_mark: str) -> list[str]:
+        """The notes, led by the meaning of the way in which a format marks the best."""
+        return [f"{best_mark}: the best of its column, or too close to tell from it."] * self.has_best + [
+            *self.notes
+        ]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Text whose layout matters, such as a traceback."""
+
+    title: str
+    text: str
+
+
+Block: TypeAlias = str | Table | Chart | Listing
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    sections: Sequence[Section]
+    answer: str = ""
+    caveats: Sequence[str] = ()
+    """What nobody may quote the figures without. They go with everything that can be cut out alone."""
+
+    @property
+    def charts(self) -> list[Chart]:
+        return [block for section in self.sections for block in section.blocks if isinstance(block, Chart)]
+
+
+def labels(title: str, texts: Sequence[object], is_label: bool = True) -> Column:
+    return Column(title, [Entry(str(text)) for text in texts], is_label)
+
+
+def one_line(text: str) -> str:
+    """With line breaks and other control characters spelled out, so that a label cannot break a layout."""
+    return text if text.isprintable() else printable(text).replace("\n", "\\n").replace("\t", "\\t")

@@ -1,0 +1,1 @@
+"""Printing a `Document`. Each format makes sure that users' labels stay text in it."""

@@ -1,0 +1,37 @@
+"""GitHub's Markdown."""
+
+import html
+import re
+from collections.abc import Iterator
+
+from adaptbench.report.document import Document, Entry, Table, one_line
+
+
+def render(document: Document) -> str:
+    paragraphs = [f"> {_text(line)}" for line in document.caveats]
+    for block in (block for section in document.sections for block in section.blocks):
+        if isinstance(block, Table):
+            paragraphs += _table(block)
+        elif isinstance(block, str):
+            paragraphs.append(_text(block))
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def _table(table: Table) -> Iterator[str]:
+    rows = [
+        [_text(column.title) for column in table.columns],
+        [":--" if column.is_label else "--:" for column in table.columns],
+        *([_entry(entry) for entry in row] for row in table.rows),
+    ]
+    yield f"**{_text(table.caption)}**"
+    yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    yield " ".join(map(_text, table.notes_with("Bold")))
+
+
+def _entry(entry: Entry) -> str:
+    text = f"**{_text(entry.text)}**" if entry.best else _text(entry.text)
+    return f"{text}{f'<sup>{entry.marks}</sup>' * bool(entry.marks)} {_text(entry.detail)}".rstrip()
+
+
+def _text(text: str) -> str:
+    return html.escape(re.sub(r"[\\`*_\[\]|~$]", r"\\\g<0>", one_line(text)), quote=False)

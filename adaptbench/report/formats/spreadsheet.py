@@ -1,0 +1,17 @@
+"""CSV."""
+
+import pandas as pd
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def render(frame: pd.DataFrame) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    texts = {
+        name: frame[name].map(_inert) for name in frame if not pd.api.types.is_numeric_dtype(frame[name])
+    }
+    return frame.assign(**texts).rename(columns=_inert).to_csv(index=False, lineterminator="\n")
+
+
+def _inert(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS) else value

@@ -1,0 +1,93 @@
+"""Plain aligned text. A row is always one line, so that piped output can be searched."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import click
+from rich.cells import cell_len
+
+from adaptbench.base.errors import printable
+from adaptbench.report.document import Column, Document, Listing, Table, one_line
+
+_GAP = "  "
+
+
+def render(document: Document, width: int = 80) -> str:
+    """With bold type, which `click.echo` strips when the output is no terminal."""
+    paragraphs = [
+        _filled(document.answer, width),
+        *(_filled(f"! {line}", width, "  ") for line in document.caveats),
+    ]
+    for block in (block for section in document.sections for block in section.blocks):
+        if isinstance(block, Table):
+            paragraphs += _table(block, width)
+        elif isinstance(block, str):
+            paragraphs.append(_filled(block, width))
+        elif isinstance(block, Listing):
+            paragraphs.append(printable(block.text).rstrip())
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def _table(table: Table, width: int) -> Iterator[str]:
+    """A table that is too wide is cut into several, each with the labels."""
+    columns = _abridged(table.columns, width) if table.brief else table.columns
+    labels = [column for column in columns if column.is_label]
+    parts = [list(labels)]
+    for column in (column for column in columns if not column.is_label):
+        if len(parts[-1]) > len(labels) and _width([*parts[-1], column]) > width:
+            parts.append(list(labels))
+        parts[-1].append(column)
+
+    caption = [click.style(_filled(table.caption, width), bold=True)]
+    texts = []
+    for part in parts:
+        heading, *rows = (_GAP.join(row).rstrip() for row in zip(*map(_lines, part), strict=True))
+        texts.append("\n".join([heading, "-" * _width(part), *rows]))
+    notes = [_filled(note, width, "  ") for note in table.notes_with("*")]
+    yield "\n".join([*caption, "\n\n".join(texts)])
+    yield "\n".join(notes)
+
+
+def _abridged(columns: Sequence[Column], width: int) -> Sequence[Column]:
+    """If they do not all fit, the optional columns lose their details, and go in while there is room."""
+    if _width(columns) <= width:
+        return columns
+    kept = [column for column in columns if not column.optional]
+    for column in (column for column in columns if column.optional):
+        bare = replace(column, entries=[replace(entry, detail="") for entry in column.entries])
+        kept += [bare] * (_width([*kept, bare]) <= width)
+    return kept
+
+
+def _width(columns: Sequence[Column]) -> int:
+    return cell_len(_GAP.join(_lines(column)[0] for column in columns))
+
+
+def _lines(column: Column) -> list[str]:
+    """The title and the entries, all equally wide."""
+    entries = column.entries
+    if column.is_label:
+        return _padded([column.title, *(entry.text for entry in entries)], right=False)
+    texts = _padded([entry.text for entry in entries], right=True)
+    marks = _padded(["*" * entry.best + entry.marks for entry in entries], right=False)
+    details = _padded([f" {entry.detail}".rstrip() for entry in entries], right=False)
+    joined = [text + mark + detail for text, mark, detail in zip(texts, marks, details, strict=True)]
+    return _padded([column.title, *joined], right=not any(entry.detail for entry in entries))
+
+
+def _padded(texts: Sequence[str], right: bool) -> list[str]:
+    texts = [one_line(text) for text in texts]
+    widest = max(map(cell_len, texts))
+    gaps = (" " * (widest - cell_len(text)) for text in texts)
+    return [gap + text if right else text + gap for text, gap in zip(texts, gaps, strict=True)]
+
+
+def _filled(text: str, width: int, indent: str = "") -> str:
+    return textwrap.fill(
+        one_line(text),
+        min(width, 110),
+        subsequent_indent=indent,
+        break_on_hyphens=False,
+        break_long_words=False,
+    )

@@ -1,0 +1,102 @@
+"""The sentences that go with the figures: the answer, what was averaged, and what to beware of."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from adaptbench.base import listing
+from adaptbench.report.wording import Digits, amount, counted, joined
+from adaptbench.results import Standings, System
+from adaptbench.results.folder import SYSTEM_AXES
+from adaptbench.stats import FEWEST_SPEAKERS
+
+
+def title(standings: Standings) -> str:
+    return f"{standings.record['name']} on {standings.record['corpus']['name']}"
+
+
+def answer(standings: Standings) -> str:
+    if not standings.ranked:
+        return "No system ran under every condition, so none is ranked."
+    metric, others = standings.metric, len(standings.ranked) - 1
+    digits = Digits.suiting(metric, standings.overall.value)
+    low, high = standings.overall[0].interval(metric.span)
+    figure = digits.with_unit(standings.overall.value[0])
+    if np.isfinite(low):
+        figure += f" (95% interval {digits(float(low))} to {digits(float(high))})"
+    leader = standings.short_name(standings.ranked[0])
+    if not others:
+        return f"The {metric.title} of {leader} is {figure}."
+
+    lead = f"{leader} has the {'highest' if metric.higher_is_better else 'lowest'} {metric.title}, {figure}"
+    tied = [standings.short_name(standings.systems[number]) for number in np.flatnonzero(standings.tied)[1:]]
+    if not standings.has_intervals:
+        return f"{lead}, but with {counted(standings.speakers, 'speaker')} that may be chance."
+    if not tied:
+        return f"{lead}, and is ahead of every other system by more than chance."
+    if len(tied) == others:
+        return f"{lead}, but no system is worse by more than chance."
+    return f"{lead}, but {joined(tied) if len(tied) <= 2 else f'{len(tied)} others'} cannot be told from it."
+
+
+def caveats(standings: Standings) -> list[str]:
+    """What nobody may quote a figure without."""
+    found = list(standings.record["caveats"])
+    if not standings.has_intervals:
+        found.append(
+            f"Only {counted(standings.speakers, 'speaker')} tested: intervals, ties and tests need at least "
+            f"{FEWEST_SPEAKERS}, so there are none."
+        )
+    if unranked := standings.systems[len(standings.ranked) :]:
+        names = listing((f"{standings.short_name(system)} ({system.problem})" for system in unranked), 3)
+        found.append(f"Not ranked, since they lack cells that the others have: {names}.")
+    return found
+
+
+def averaging(standings: Standings, over_conditions: bool = True, over_steps: bool = True) -> str:
+    record, tested = standings.record, standings.record["tested"]
+    spans = {
+        f"{len(standings.conditions)} conditions ({listing(standings.conditions, 4)})": over_conditions
+        and len(standings.conditions) > 1,
+        f"steps 0 to {standings.steps - 1}": over_steps and standings.steps > 1,
+        f"{len(record['folds'])} folds": len(record["folds"]) > 1,
+        f"{len(record['seeds'])} seeds": len(record["seeds"]) > 1,
+    }
+    means = joined([what for what, averaged in spans.items() if averaged])
+    trials = f"{_range(tested['trials'])} trials a step"
+    if "target_trials" in tested:
+        trials += f" ({_range(tested['target_trials'])} of them target trials)"
+    return (
+        (f"Each figure is a mean over {means}. " if means else "")
+        + f"Tested: {counted(standings.speakers, 'speaker')}, in {trials}"
+        + (", over all folds." if len(record["folds"]) > 1 else ".")
+    )
+
+
+def remarks(standings: Standings, systems: Sequence[System] = ()) -> Iterator[str]:
+    """What else bears on a table of these `systems`; by default, of all."""
+    systems = systems or standings.systems
+    if shared := [axis for axis in SYSTEM_AXES if axis not in standings.varying]:
+        yield f"All share {joined([f'{axis} {standings.systems[0].labels[axis]}' for axis in shared])}."
+    if standings.record["timeline"]["test_set_changes"]:
+        yield TEST_SET_CHANGES
+    if any(system.chosen for system in systems):
+        yield "[dev] marks a sweep decided on each fold's dev speakers, and measured on the rest."
+    elif standings.has_sweeps and not standings.has_dev:
+        yield (
+            "The best value of a sweep is picked here on the test speakers, which flatters it. "
+            "Set protocol.dev to pick it on others."
+        )
+    for counter in standings.record["counters"]:
+        means = standings.column(counter, systems).mean(axis=(1, 2))
+        if most := [number for number in np.argsort(-means, kind="stable") if means[number] > 0]:
+            counts = (f"{amount(means[n])} in {standings.short_name(systems[n])}" for n in most)
+            yield f"Counter {counter}, as a mean per condition, step and fold: {listing(counts, 2)}."
+
+
+TEST_SET_CHANGES = "The test set shrinks at each step, so compare within a step, not across steps."
+INTERVALS = "In brackets: the 95% interval, from resampling speakers."
+
+
+def _range(counts: list[int]) -> str:
+    return f"{min(counts):,}" if min(counts) == max(counts) else f"{min(counts):,} to {max(counts):,}"

@@ -1,0 +1,158 @@
+"""The figures of a run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from adaptbench.base import Floats
+from adaptbench.report import notes
+from adaptbench.report.chart import COLOURS, Axis, Chart, Panel, Series
+from adaptbench.report.document import Block
+from adaptbench.report.wording import duration, size
+from adaptbench.results import MetricInfo, Standings
+from adaptbench.stats import Estimate, Roc
+
+STEP_TITLE = "Step (sessions adapted on)"
+_MOST_DET_PANELS = 6
+
+
+def featured(standings: Standings, most: int = len(COLOURS)) -> list[int]:
+    """Which systems stand out from the grey: the best with each adaptation, then with each other label.
+
+    The top few alone would often be near twins, and say nothing of the rest.
+    """
+    best: dict[tuple[str, str], int] = {}
+    for axis in ("adaptation", "frontend", "scoring", "model"):
+        for number, system in enumerate(standings.ranked):
+            best.setdefault((axis, system.labels[axis]), number)
+    return sorted(list(dict.fromkeys([*best.values(), *range(len(standings.systems))]))[:most])
+
+
+def panels(
+    standings: Standings, metric: MetricInfo, curves: Sequence[tuple[str, Axis, ArrayLike, Estimate]]
+) -> list[Panel]:
+    """A panel for each title, x axis, x values and estimate, (systems, x values), all on one y axis."""
+    factor, styles = 100 if metric.percent else 1, featured(standings)
+    names = [standings.short_name(system) for system in standings.systems]
+    drawn, reached = [], []
+    for title, x_axis, x, estimate in curves:
+        low, high = (factor * end for end in estimate[styles].interval(metric.span))
+        values = factor * estimate.value
+        series = [
+            Series(name, None, own_x, own)
+            for name, own_x, own in zip(names, np.broadcast_to(x, values.shape), values, strict=True)
+        ]
+        for style, number in enumerate(styles):
+            series[number] = replace(series[number], style=style, interval=(low[style], high[style]))
+        drawn.append((title, x_axis, [each for each in series if np.isfinite(each.y).any()]))
+        # A bar may run off the foot of a log scale, rather than stretch it.
+        reached += [values, np.where(values[styles] > 0, np.maximum(low, values[styles] / 2), low), high]
+    everything = np.concatenate([each.ravel() for each in reached]) if reached else np.empty(0)
+    if not np.isfinite(everything).any():
+        return []
+    y_axis = Axis.around(metric.title + " (%)" * metric.percent, everything)
+    return [Panel(title, x_axis, y_axis, series) for title, x_axis, series in drawn if series]
+
+
+def by_step(standings: Standings) -> Iterator[Block]:
+    steps = range(standings.steps)
+    axis = Axis.through(STEP_TITLE, steps)
+    curves = [(name, axis, steps, standings.estimate[:, n]) for n, name in enumerate(standings.conditions)]
+    if len(steps) > 1 and (drawn := panels(standings, standings.metric, curves)):
+        changes = f" {notes.TEST_SET_CHANGES}" * standings.record["timeline"]["test_set_changes"]
+        caption = f"{standings.metric.title} as sessions accumulate, under each condition. {_key(standings)}"
+        yield Chart("by-step", caption + changes, drawn)
+
+
+def by_severity(standings: Standings) -> Iterator[Block]:
+    """Against any number, such as the SNR, in which some conditions differ and in nothing else."""
+    choices = [standings.record["axes"]["condition"][label] for label in standings.conditions]
+    families: dict[tuple[str, str], dict[float, int]] = {}
+    for number, choice in enumerate(choices):
+        settings = dict(_settings(choice["method"]))
+        for key, value in settings.items():
+            if type(value) in (int, float):
+                families.setdefault((key, repr(settings | {key: None})), {})[value] = number
+
+    curves, parameters, by_condition = [], [], standings.estimate.mean(2)
+    for (key, _), members in families.items():
+        if len(members) > 1:
+            parameter, x = key.rpartition("/")[2], sorted(members)
+            one = choices[members[x[0]]]
+            entries = ", ".join(dict.fromkeys(choices[members[value]]["entry"] for value in x))
+            rest = [
+                f"{name} = {value}" for name, value in one["swept"].items() if not name.endswith(parameter)
+            ]
+            parameters.append(f"{parameter[:-3].upper()} (dB)" if parameter.endswith("_db") else parameter)
+            estimate = by_condition[:, [members[value] for value in x]]
+            curves.append((", ".join([entries, *rest]), Axis.through(parameters[-1], x), x, estimate))
+    if drawn := panels(standings, standings.metric, curves):
+        against = ", ".join(dict.fromkeys(parameters))
+        caption = f"{standings.metric.title} against {against}, as a mean over steps. {_key(standings)}"
+        yield Chart("by-severity", caption, drawn)
+
+
+def det_curves(standings: Standings) -> Iterator[Block]:
+    tested, styles = standings.record["tested"], featured(standings)
+    if "target_trials" not in tested:
+        return
+    last, folds = standings.steps - 1, len(standings.record["folds"])
+    targets, trials = tested["target_trials"][last], tested["trials"][last]
+    x_axis = Axis.probit("False accepts (%)", np.clip(100 * folds / (trials - targets), 0.01, 5), 60)
+    y_axis = Axis.probit("Misses (%)", np.clip(100 * folds / targets, 0.01, 5), 90)
+    rates = np.geomspace(*x_axis.ends, 64)
+
+    drawn = []
+    shown = np.unique(np.linspace(0, len(standings.conditions) - 1, _MOST_DET_PANELS).round().astype(int))
+    for condition in shown:
+        series = []
+        for style, system in enumerate(standings.systems[number] for number in styles):
+            if curves := [each.roc for each in standings.outcomes(system, condition, last)]:
+                misses = np.mean([_miss_at(rates / 100, roc) for roc in curves], axis=0)
+                series.append(Series(standings.short_name(system), style, rates, 100 * misses))
+        drawn += [Panel(standings.conditions[condition], x_axis, y_axis, series, diagonal=True)] * bool(
+            series
+        )
+    some = f", for {len(shown)} of the conditions" * (len(shown) < len(standings.conditions))
+    caption = (
+        f"DET curves at step {last}{some}, on probit axes. Lower left is better, and the dotted line is "
+        "where the two errors are equal. Each curve's misses are a mean over folds and seeds."
+    )
+    if drawn:
+        yield Chart("det", caption, drawn)
+
+
+def against_cost(standings: Standings) -> Iterator[Block]:
+    drawn = []
+    for column, title, write in (("state_bytes", "State", size), ("update_seconds", "Update time", duration)):
+        costs = standings.column(column)[..., -1].mean(axis=1)
+        if len(standings.ranked) > 1 and np.isfinite(costs).any():
+            axis = Axis.around(f"{title} for one speaker", costs, write)
+            drawn += panels(
+                standings, standings.metric, [(title, axis, costs[:, None], standings.overall[:, None])]
+            )
+    if drawn:
+        caption = f"{standings.metric.title}, as on the leaderboard, against cost at the last step."
+        yield Chart("cost", f"{caption} {_key(standings)} Times vary from run to run.", drawn)
+
+
+def _key(standings: Standings) -> str:
+    bars = "Bars are 95% intervals; they overlap more than paired tests would. " * standings.has_intervals
+    chosen = "The best system with each adaptation, then with each other choice, is in colour."
+    return (bars + chosen * (len(standings.systems) > len(COLOURS))).strip()
+
+
+def _miss_at(false_accepts: Floats, roc: Roc) -> Floats:
+    return np.interp(false_accepts, roc.false_accept[0, ::-1], roc.miss[0, ::-1])
+
+
+def _settings(entry: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    """Every parameter of a method and of those in it, by its path."""
+    if isinstance(entry, Mapping | list):
+        for key, inner in entry.items() if isinstance(entry, Mapping) else enumerate(entry):
+            yield from _settings(inner, f"{path}/{key}")
+    else:
+        yield path, entry

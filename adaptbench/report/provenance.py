@@ -1,0 +1,83 @@
+"""How a run was made, and what went wrong in it."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from adaptbench.base import listing
+from adaptbench.report.document import Block, Listing, Table, labels
+from adaptbench.report.wording import counted
+from adaptbench.results import Standings
+from adaptbench.results.folder import AXES
+from adaptbench.stats import speaker_weights
+
+
+def failures(standings: Standings) -> Iterator[Block]:
+    alike: dict[str, list[Mapping[str, Any]]] = {}
+    for cell in standings.record["cells"]:
+        if cell["failure"]:
+            alike.setdefault("{about}: {reason}".format(**cell["failure"]), []).append(cell)
+    for cause, cells in alike.items():
+        names = listing(("/".join(cell[axis] for axis in AXES) for cell in cells), 3)
+        yield f"{counted(len(cells), 'cell')} failed in {cause} ({names})."
+        if traceback := cells[0]["failure"]["traceback"]:
+            yield Listing("Traceback", traceback)
+
+
+def making(standings: Standings) -> Iterator[Block]:
+    record = standings.record
+    protocol = ", ".join(
+        f"{key} = {_shown(value)}" for key, value in record["suite"]["protocol"].items() if value
+    )
+    draws = len(speaker_weights(1)) - 1
+    facts = {
+        "Corpus": _corpus(record["corpus"]),
+        "Background": record["background"] and _corpus(record["background"]),
+        "Task": f"{record['task']}: {record['timeline']['summary']}. {' '.join(record['notes'])}",
+        "Protocol": protocol,
+        "Sample rate": f"{record['suite']['sample_rate']} Hz",
+        "Seeds": listing(record["seeds"], 100),
+        "Intervals": standings.has_intervals
+        and f"From {draws:,} resamples of the speakers, the same for every system. They allow for other "
+        "speakers of this kind, not for another background model or seed. Those tied with the best are the "
+        "model confidence set at 95%.",
+        "Made": f"{record['created']}, with " + ", ".join(map(" ".join, record["versions"].items())),
+    }
+    facts = {name: fact for name, fact in facts.items() if fact}
+    yield Table("The run", [labels("", list(facts)), labels("", list(facts.values()))])
+
+    methods = [(axis, label, each["method"]) for axis in AXES for label, each in record["axes"][axis].items()]
+    columns = [
+        labels("Axis", [axis for axis, _, _ in methods]),
+        labels("Label", [label for _, label, _ in methods]),
+        labels("Methods", [_shown(method) or "nothing" for _, _, method in methods]),
+    ]
+    yield Table("Every method, with all its parameters", columns)
+    roles = [
+        f"Fold {fold}, {role.replace('_', ' ')} ({len(names)}): {listing(names, 200)}"
+        for fold, cast in enumerate(record["folds"])
+        for role, names in cast.items()
+        if names
+    ]
+    yield Listing("The speakers' roles", "\n".join(roles))
+
+
+def _corpus(corpus: Mapping[str, Any]) -> str:
+    return (
+        f"{corpus['name']}: {counted(corpus['speakers'], 'speaker')}, {counted(corpus['clips'], 'clip')}, "
+        f"{corpus['seconds'] / 60:,.0f} min; digest {corpus['digest'][:16]}. {' '.join(corpus['notes'])}"
+    )
+
+
+def _shown(value: Any) -> str:
+    """`mfcc(ceps=13), cmn` for a chain of methods."""
+    if isinstance(value, list):
+        return ", ".join(map(_shown, value))
+    if isinstance(value, Mapping):
+        inner = [
+            f"{key}=[{_shown(item)}]" if isinstance(item, list) else f"{key}={_shown(item)}"
+            for key, item in value.items()
+            if key != "use" and item is not None
+        ]
+        return str(value.get("use", "")) + f"({', '.join(inner)})" * bool(inner)
+    return value if isinstance(value, str) else json.dumps(value)

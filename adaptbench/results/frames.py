@@ -1,0 +1,157 @@
+"""The tables that `Run` hands out, as pandas frames."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from adaptbench.base import Floats, InputError
+from adaptbench.results.folder import COSTS, SYSTEM_AXES
+from adaptbench.results.standings import Standings
+from adaptbench.results.systems import System
+from adaptbench.stats import Estimate, Span, holm
+
+_PLACES = ("condition", "step")
+
+
+def leaderboard(standings: Standings, by: Sequence[str], against: Sequence[str]) -> pd.DataFrame:
+    """A row per system, and within it per condition or step, if `by` has them."""
+    if unknown := set(by) - set(_PLACES):
+        raise InputError(f'A leaderboard can be split by condition or by step, not by "{unknown.pop()}".')
+    systems, metric = standings.systems, standings.metric
+    averaged = tuple(axis for axis, place in enumerate(_PLACES, 1) if place not in by)
+    along: dict[str, Sequence[Any]] = {"condition": standings.conditions, "step": range(standings.steps)}
+    split = [place for place in _PLACES if place in by]
+    places = list(product(*(along[place] for place in split)))
+
+    def spread(estimate: Estimate) -> Estimate:
+        """(systems, places)."""
+        figures = estimate.mean(*averaged).figures
+        return Estimate(figures.reshape(len(figures), len(places), -1), estimate.speakers)
+
+    def each_place(by_system: Sequence[Any]) -> list[Any]:
+        return [value for value in by_system for _ in places]
+
+    estimate = spread(standings.estimate)
+    losses = np.where([[bool(system.problem)] for system in systems], np.nan, metric.sign * estimate.value)
+    columns: dict[str, Any] = {
+        "rank": pd.DataFrame(losses.round(12)).rank(method="min").to_numpy().ravel(),
+        "system": each_place([system.name for system in systems]),
+        **{axis: each_place([system.labels[axis] for system in systems]) for axis in SYSTEM_AXES},
+        **{place: [each[number] for each in places] * len(systems) for number, place in enumerate(split)},
+        **_with_interval(metric.column, estimate, metric.span),
+    }
+    tied = [standings.tied_in(estimate[:, place]) for place in range(len(places))] if by else [standings.tied]
+    columns["tied"] = np.transpose(tied).ravel() if standings.has_intervals else pd.NA
+    for other in standings.metrics[1:]:
+        columns |= _with_interval(other.column, spread(standings.estimate_of(other)), other.span)
+
+    baselines = list(dict.fromkeys(_whole(standings.find(name)) for name in against))
+    differences = [estimate - spread(standings.estimate_of(metric, [each])) for each in baselines]
+    for baseline, difference in zip(baselines, differences, strict=True):
+        difference.figures[[system is baseline or bool(system.problem) for system in systems]] = np.nan
+    p_values = holm(np.array([difference.p_value() for difference in differences]))
+    for baseline, difference, p in zip(baselines, differences, p_values, strict=True):
+        columns |= _with_interval(f"minus_{baseline.name}", difference) | {f"p_{baseline.name}": p.ravel()}
+
+    if not by and len(standings.conditions) > 1:
+        by_condition = standings.estimate.mean(2)
+        worst = (metric.sign * by_condition.value).argmax(axis=1)
+        names = zip(systems, worst, strict=True)
+        columns["worst_condition"] = [None if each.problem else standings.conditions[n] for each, n in names]
+        columns |= _with_interval("worst", by_condition[np.arange(len(systems)), worst], metric.span)
+    for name in (*COSTS, *standings.record["counters"]):
+        values = standings.column(name)
+        at_the_end = name in COSTS and "step" not in by
+        columns[name] = (values[..., -1:] if at_the_end else values).mean(axis=averaged).ravel()
+    if any(system.chosen for system in systems):
+        columns["chosen"] = each_place([_choices(system) for system in systems])
+    columns["status"] = each_place([system.problem or "ok" for system in systems])
+    return _framed(columns, standings).astype({"rank": "Int64", "tied": "boolean"})
+
+
+def comparison(standings: Standings, first: System, second: System) -> pd.DataFrame:
+    """A row overall, then for each condition and each step, whose p-values are corrected together."""
+    if first is second:
+        raise InputError(f"Both names are the system {first.name}.")
+    pair = standings.estimate_of(standings.metric, [_whole(first), _whole(second)])
+    parts = [("overall", "", pair.mean(1, 2))]
+    if len(standings.conditions) > 1:
+        parts += [("condition", name, pair[:, n].mean(1)) for n, name in enumerate(standings.conditions)]
+    if standings.steps > 1:
+        parts += [("step", str(step), pair[:, :, step].mean(1)) for step in range(standings.steps)]
+    both = Estimate(np.stack([estimate.figures for *_, estimate in parts], axis=1), standings.speakers)
+    difference = both[0] - both[1]
+    p_values = difference.p_value()
+    columns = {
+        "by": [by for by, *_ in parts],
+        "label": [label for _, label, _ in parts],
+        "first": both.value[0],
+        "second": both.value[1],
+        **_with_interval("difference", difference),
+        "p": p_values,
+        "p_corrected": np.append(p_values[0], holm(p_values[1:])),
+    }
+    return _framed(columns, standings)
+
+
+def effects(standings: Standings) -> pd.DataFrame:
+    """Each label's mean difference from its axis's first, over the pairs that differ in nothing else."""
+    rows: list[tuple[str, str, str, Estimate]] = []
+    place = {tuple(system.labels.values()): number for number, system in enumerate(standings.ranked)}
+    for index, axis in enumerate(SYSTEM_AXES):
+        labels = list(
+            dict.fromkeys(each.labels[axis] for each in standings.in_suite_order if not each.problem)
+        )
+        for label in labels[1:]:
+            pairs = [
+                (number, place[twin])
+                for own, number in place.items()
+                if own[index] == label and (twin := (*own[:index], labels[0], *own[index + 1 :])) in place
+            ]
+            if pairs:
+                these, twins = np.transpose(pairs)
+                rows.append((axis, label, labels[0], standings.overall[these] - standings.overall[twins]))
+    by_condition = standings.estimate[: len(standings.ranked)].mean(2)
+    for number, label in enumerate(standings.conditions[1:] if standings.ranked else (), 1):
+        rows.append(
+            ("condition", label, standings.conditions[0], by_condition[:, number] - by_condition[:, 0])
+        )
+
+    width = standings.overall.figures.shape[-1]
+    mean = Estimate(np.reshape([row[3].mean(0).figures for row in rows], (-1, width)), standings.speakers)
+    columns = {
+        **{name: [row[n] for row in rows] for n, name in enumerate(("axis", "label", "reference"))},
+        **_with_interval("difference", mean),
+        "p_corrected": holm(mean.p_value()),
+        "pairs": [len(row[3].value) for row in rows],
+        "better_in": [int((standings.metric.sign * row[3].value < 0).sum()) for row in rows],
+    }
+    return _framed(columns, standings)
+
+
+def _whole(system: System) -> System:
+    if system.problem:
+        raise InputError(f"{system.name} cannot be compared ({system.problem}).")
+    return system
+
+
+def _choices(system: System) -> str:
+    """The choice in each fold, or the one that all folds made."""
+    names = [
+        "/".join(label for axis, label in each.labels.items() if label != system.labels[axis])
+        for each in system.chosen
+    ]
+    return "; ".join(names[:1] if len(set(names)) == 1 else names)
+
+
+def _with_interval(name: str, estimate: Estimate, span: Span = "any") -> dict[str, Floats]:
+    low, high = estimate.interval(span)
+    return {name: estimate.value.ravel(), f"{name}_low": low.ravel(), f"{name}_high": high.ravel()}
+
+
+def _framed(columns: dict[str, Any], standings: Standings) -> pd.DataFrame:
+    caveats = " ".join(standings.record["caveats"])
+    return pd.DataFrame({**columns, "speakers": standings.speakers, "caveats": caveats})

@@ -48,9 +48,16 @@ class Manual:
     @property
     def role(self) -> str:
         """The framework's class that it derives from, such as `FeatureStep`."""
-        return next(
-            base.__name__ for base in self.method.__mro__ if base.__module__.startswith("adaptbench.")
-        )
+        return self._base.__name__
+
+    @property
+    def places_itself(self) -> bool:
+        """Whether its default for `on` differs from that of its kind."""
+        return bool(self.method.model_fields["on"].default != self._base.model_fields["on"].default)
+
+    @property
+    def _base(self) -> type[Method]:
+        return next(base for base in self.method.__mro__ if base.__module__.startswith("adaptbench."))
 
     @property
     def parameters(self) -> list[Parameter]:

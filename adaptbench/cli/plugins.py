@@ -1,6 +1,7 @@
 """`adaptbench plugins`."""
 
 import shutil
+import sys
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 
 # The registry's kinds, spelled out so that --help need not import it.
 KIND = click.Choice(("corpus", "condition", "frontend", "model", "adaptation", "scoring", "metric"))
-_BUILT_IN = "adaptbench_plugins."
 
 
 @click.group()
@@ -37,7 +37,7 @@ def list_(kind: str | None, plugins: tuple[str, ...]) -> None:
     for each in [kind] if kind else KINDS:
         click.secho(each, bold=True)
         for entry in registry.of_kind(each):
-            origin = "" if entry.origin.startswith(_BUILT_IN) else f"  [{entry.origin}]"
+            origin = "" if entry.built_in else f"  [{entry.origin}]"
             summary = textwrap.shorten(Manual(entry.method).summary, room, placeholder=" ...")
             _echo(f"  {entry.method.name:{names}}  {summary}{origin}")
         click.echo()
@@ -68,6 +68,37 @@ def new(name: str, kind: str, package: bool) -> None:
     scaffold = Scaffold(name.removesuffix(".py"), kind, package)
     click.echo(f"Wrote {', '.join(map(str, scaffold.write(Path())))}. Next:")
     click.echo("\n".join(f"  {command}" for command in scaffold.commands))
+
+
+@plugins.command()
+@click.argument("file")
+@click.option(
+    "--set",
+    "settings",
+    metavar="PARAMETER=VALUE",
+    multiple=True,
+    help="Check with this value, in each method that has the parameter. Repeatable.",
+)
+def check(file: str, settings: tuple[str, ...]) -> None:
+    """Try the methods in FILE for what would spoil a comparison.
+
+    That is: unseeded randomness, changed inputs, non-finite output on silence or short clips, a result that
+    depends on the rest of the batch, and state that cannot be stored. Exits with 1 if any is found.
+    """
+    from adaptbench.testing import fault_in
+    from adaptbench.testing.files import methods_in
+
+    failed = False
+    for method in methods_in(file, settings):
+        fault = fault_in(method)
+        _echo(
+            f"{'FAIL' if fault else 'ok  '}  {method.kind} {method.name}"
+            + (f": {fault.check}" if fault else "")
+        )
+        if fault:
+            _echo(textwrap.fill(str(fault), 88, initial_indent=" " * 6, subsequent_indent=" " * 6))
+            failed = True
+    sys.exit(int(failed))
 
 
 def _page(entry: "Entry") -> Iterator[str]:

@@ -16,7 +16,7 @@ from adaptbench import IMPORTED_NS
 
 _FRAMEWORK = Path(__file__).parents[1]
 # These only present results, so no stage depends on them.
-_PRESENTATION = {"cli", "report"}
+_PRESENTATION = {"authoring", "cli", "report", "results", "show", "testing"}
 _NUMERIC_LIBRARIES = ("numpy", "scipy", "soundfile", "soxr")
 
 _loaded_ns: dict[Path, int] = {}

@@ -28,6 +28,10 @@ class Entry:
     origin: str
     """The module or file that provides it."""
 
+    @property
+    def built_in(self) -> bool:
+        return self.origin.startswith("adaptbench_plugins.")
+
 
 def listed(plugins: Plugin | Iterable[Plugin]) -> list[Plugin]:
     given = (
@@ -114,6 +118,8 @@ class Registry:
                 self._add_installed(f"{name}.{inner.name}")
 
     def _add_files(self, paths: list[Path]) -> None:
+        if not paths:  # loading would forget the files that are in use
+            return
         for path in paths:
             if not path.is_file():
                 raise InputError(f"The plugin file {path} does not exist.")

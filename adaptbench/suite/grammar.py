@@ -48,6 +48,10 @@ class Grammar:
     def choices(self, kind: type[Method], label: str, entry: Any, where: str) -> list[Choice]:
         return [Choice(label, _named(swept), method) for method, swept in self._entry(kind, entry, where)]
 
+    def methods(self, cls: type[Method], parameters: Mapping[str, Any], where: str) -> list[Method]:
+        """One class by itself, outside any chain: an instance for each point of its sweeps."""
+        return [method for method, _ in self._method(cls, {**parameters, "use": cls}, where)]
+
     def _entry(self, kind: type[Method], entry: Any, where: str) -> Options:
         items = entry if isinstance(entry, list | tuple) else [entry]
         chains = _combined([self._method(kind, item, where) for item in items], where)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from adaptbench.base import InputError
 from adaptbench.corpus import Recording, Utterance, read_recording
+from adaptbench.intake.checking import SHORTEST_SECONDS
 from adaptbench.signal import Audio, Description, Features
 from adaptbench.tasks.shards import as_batch
 
@@ -33,7 +34,7 @@ def is_one(sounds: Sounds) -> bool:
 @dataclass(frozen=True)
 class Inlet:
     rate: int
-    lowest_rate: int
+    lowest_rate: int = 0
     """Of the corpus. Audio under it lacks a band that the models describe."""
     ready_made: Description | None = None
 
@@ -43,16 +44,17 @@ class Inlet:
                 raise InputError(f"A batch of Audio must be at the system's rate, {self.rate} Hz.")
             return sounds
         listed: Any = [sounds] if is_one(sounds) else sounds
-        recordings = []
-        for number, sound in enumerate(listed, 1):
-            try:
-                recordings.append(self._checked(_read(sound)))
-            except InputError as error:
-                name = sound if isinstance(sound, str | PathLike) else f"Clip {number}"
-                raise InputError(f"{name}: {error}") from None
+        recordings = [self.read(sound, number) for number, sound in enumerate(listed, 1)]
         if not recordings:
             raise InputError("No audio was given.")
         return as_batch(recordings, self.ready_made or self.rate)
+
+    def read(self, sound: Sound, number: int = 1) -> Recording:
+        try:
+            return self._checked(_read(sound))
+        except InputError as error:
+            name = sound if isinstance(sound, str | PathLike) else f"Clip {number}"
+            raise InputError(f"{name}: {error}") from None
 
     def _checked(self, recording: Recording) -> Recording:
         data, rate = recording.data, recording.rate
@@ -60,9 +62,11 @@ class Inlet:
             if rate:
                 raise InputError("It is audio, but this system takes ready-made features.")
         elif not rate:
-            raise InputError("This system takes audio: a file, or (samples, rate).")
+            raise InputError("It is not audio. Give an audio file, or (samples, rate).")
         elif data.ndim != 1:
             raise InputError(f"Its shape is {data.shape}. Give one channel, as in samples[:, 0].")
+        elif len(data) < SHORTEST_SECONDS * rate:
+            raise InputError(f"It is shorter than {SHORTEST_SECONDS} s.")
         elif rate < self.lowest_rate:
             raise InputError(
                 f"At {rate} Hz it lacks the upper band that this system learned at {self.lowest_rate} Hz. "

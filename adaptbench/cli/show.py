@@ -1,0 +1,50 @@
+"""`adaptbench show`."""
+
+from pathlib import Path
+
+import click
+
+from adaptbench.cli.options import pattern_option, plugin_option, set_option
+
+
+@click.command()
+@click.argument("suite")
+@click.argument("audio_file", type=Path)
+@click.option("--out", metavar="DIR", type=Path, help="Where to write. Default: under runs/.")
+@click.option(
+    "--seconds",
+    type=click.FloatRange(0.1),
+    default=10,
+    show_default=True,
+    help="The most of the clip to use.",
+)
+@click.option("--corpus", metavar="PATH|NAME", help="Speech for babble and for front-ends that learn.")
+@pattern_option
+@plugin_option
+@set_option
+def show(
+    suite: str,
+    audio_file: Path,
+    out: Path | None,
+    seconds: float,
+    corpus: str | None,
+    pattern: str | None,
+    plugins: tuple[str, ...],
+    settings: tuple[str, ...],
+) -> None:
+    """Draw and play one clip under each condition and front-end.
+
+    It writes a picture for each front-end, the degraded and denoised audio, and a page that holds both.
+    """
+    from adaptbench.base.errors import printable
+    from adaptbench.runner.destination import default_folder
+    from adaptbench.runner.workspace import Workspace
+    from adaptbench.show import tour, write_tour
+    from adaptbench.suite import read_suite, with_overrides
+
+    source = with_overrides(read_suite(suite), corpus, pattern, settings=settings)
+    with Workspace(plugins, jobs=0) as workspace:
+        found = tour(source, audio_file, seconds, workspace)
+    page, *files = write_tour(found, out or default_folder("show", source.name, audio_file.stem))
+    click.echo(printable("\n".join(map(str, files))))
+    workspace.say(f"Open {page}")

@@ -1,0 +1,92 @@
+"""Trying the kinds that work on signals: corpora, conditions and front-ends."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from adaptbench.base import Unsuitable, read_only
+from adaptbench.methods import Condition, CorpusSource, Draws, FeatureStep, FrontEnd
+from adaptbench.signal import Audio, Features
+from adaptbench.tasks.checks import check_batch
+from adaptbench.testing.exam import Fault, blamed, examined, require_alike, require_finite, stored
+from adaptbench.testing.rig import Rig
+
+Apply = Callable[[Any, list[int]], Any]
+"""From a batch, and the numbers that its utterances have in the whole, to the method's output."""
+
+
+def try_corpus(source: CorpusSource) -> None:
+    utterances = examined("utterances", source.utterances, lambda note: None)
+    if len({each.id for each in utterances}) < max(len(utterances), 1):
+        raise Fault("runs", "utterances gave none, or two with one ID")
+    for utterance in utterances[:: -(-len(utterances) // 5)]:
+        about = f'read of "{utterance.id}"'
+        require_finite(about, examined(about, source.read, utterance).data)
+
+
+def try_condition(condition: Condition, rig: Rig) -> None:
+    def drawing(corrupt: Callable[[Any, Draws], Any]) -> Apply:
+        background = rig.background if condition.uses_background else None
+        return lambda batch, numbers: corrupt(
+            batch,
+            Draws([f"u{number}" for number in numbers], [f"s{n // 2}" for n in numbers], "1", background),
+        )
+
+    if condition.alters_audio:
+        _try_on_audio("corrupt_audio", drawing(condition.corrupt_audio), condition, rig)
+    if condition.alters_features:
+        _try_on(
+            "corrupt_features", drawing(condition.corrupt_features), condition, rig.hear(rig.awkward).features
+        )
+
+
+def try_frontend(step: FrontEnd, rig: Rig) -> None:
+    # On a copy: a run fits in one process and applies in another.
+    learned = stored("fit", examined("fit", step.model_copy(deep=True).fit, rig.background), step)
+
+    def apply(batch: Any, numbers: list[int], learned: Any = learned) -> Any:
+        return step(batch, learned)
+
+    if isinstance(step, FeatureStep):
+        _try_on("process", apply, step, rig.hear(rig.awkward).features, learned)
+    else:
+        _try_on_audio("process", apply, step, rig, learned)
+
+
+def _try_on_audio(hook: str, apply: Apply, method: Any, rig: Rig, *given: Any) -> None:
+    """A method may refuse one microphone or several, but not both."""
+    refusals = []
+    for audio in _microphones(rig.awkward.audio):
+        try:
+            _try_on(hook, apply, method, audio, *given)
+        except Unsuitable as refusal:
+            refusals.append(refusal)
+    if len(refusals) == 2:
+        raise refusals[0]
+
+
+def _microphones(audio: Audio) -> Iterator[Audio]:
+    yield audio
+    channels = [np.stack([np.roll(clip, delay) / (1 + delay) for delay in range(2)]) for clip in audio]
+    yield replace(
+        audio.with_clips(channels), far_end=read_only(np.concatenate([clip[::-1] for clip in audio]))
+    )
+
+
+def _try_on(hook: str, apply: Apply, method: Any, batch: Audio | Features, *given: Any) -> None:
+    numbers = list(range(len(batch)))
+    alone = []
+    for number, kind in enumerate(("speech", "digital silence", "a short clip", "speech after zeros")):
+        about = f"{hook} on {kind}"
+        alone.append(examined(about, apply, batch.take([number]), [number], *given))
+        with blamed(about):
+            check_batch(alone[-1], 1, method)
+    about = f"{hook} on a batch"
+    together = stored(about, examined(about, apply, batch, numbers, *given), method)
+    with blamed(about):
+        check_batch(together, len(batch), method)
+    for number in numbers:
+        about = f"{hook} gave an utterance one result alone, and another in a batch"
+        require_alike(about, together.take([number]), alone[number])

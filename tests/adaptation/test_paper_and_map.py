@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm
-from toy_speech import draw, random_mixture, speech_of
 
 from adaptbench import BackgroundInMemory, Context, Speaker, seeded, stored_bytes
 from adaptbench_plugins.adaptation.map import Map, RobustMap
 from adaptbench_plugins.adaptation.own_model import Incremental, NoAdaptation, RetrainAll, RobustIncremental
+from toy_speech import draw, random_mixture, speech_of
 
 BACKGROUND = random_mixture(8, 5)
 VOICE = BACKGROUND.with_means(BACKGROUND.gaussians.means + seeded("voice").normal(0, 0.5, (8, 5)))

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 from sklearn.mixture import GaussianMixture
-from toy_speech import draw, random_mixture, speech_of
 
 from adaptbench import BackgroundInMemory, Features, Speech, robust_variance, seeded
 from adaptbench_plugins.models.gmm import Gmm
+from toy_speech import draw, random_mixture, speech_of
 
 
 def exact_log_densities(gaussians, frames):
@@ -115,7 +115,9 @@ def test_identical_frames_or_too_few_give_a_finite_model(frames):
 def test_training_recovers_planted_clusters():
     centres = np.array([[-6.0, 0], [0, 6], [6, 0]])
     frames = centres.repeat(1000, axis=0) + seeded("clusters").normal(size=(3000, 2))
-    model = Gmm(components=12, iterations=30, variance_floor=0.01).train(BackgroundInMemory([[speech_of(frames)]]))
+    model = Gmm(components=12, iterations=30, variance_floor=0.01).train(
+        BackgroundInMemory([[speech_of(frames)]])
+    )
     entropy = np.log(3) + np.log(2 * np.pi * np.e)
     assert model.log_likelihoods(speech_of(frames)).mean() == pytest.approx(-entropy, abs=0.06)
 

@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import zscore
 from sklearn.mixture import GaussianMixture
-from toy_speech import draw, random_mixture, speech_of
 
 from adaptbench import BackgroundInMemory, Context, ScoreMatrix, Speaker, seeded
 from adaptbench_plugins.scoring.cohort_norms import AsNorm, SNorm, TNorm, ZNorm
 from adaptbench_plugins.scoring.llr import Llr, RobustLlr
+from toy_speech import draw, random_mixture, speech_of
 
 BACKGROUND = random_mixture(8, 5)
 SPEAKERS = [

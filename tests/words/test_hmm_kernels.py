@@ -8,11 +8,11 @@ import pytest
 from hmmlearn.hmm import GMMHMM, GaussianHMM
 from hypothesis import given
 from hypothesis import strategies as st
-from planted_hmms import WORDS, draw_speech, planted_hmms, sentences
 from scipy.special import logsumexp
 
 from adaptbench import Features, Grammar, Hypotheses, Speech, Topology, best_paths, sum_by_utterance
 from adaptbench.base.stored import flatten, rebuild
+from planted_hmms import WORDS, draw_speech, planted_hmms, sentences
 
 seeds = st.integers(0, 2**32)
 FAR = 1e4

@@ -1,0 +1,168 @@
+"""However the work is shared out or interrupted, the scores are the same."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+import psutil
+import pytest
+
+import adaptbench
+from small_runs import COMMAND, SUITE_FILE, scores_of
+from small_runs import run as run_here
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+
+# Waits, while the file `hold` exists, so that a test can act at a known point of a run.
+HELD = """
+import os, time
+from pathlib import Path
+from held_helper import RELEVANCE
+from adaptbench_plugins.adaptation.map import Map
+
+class Held(Map):
+    relevance: float = RELEVANCE
+
+    def update(self, speaker, session, context):
+        folder = Path(os.environ["ADAPTBENCH_CACHE"]).parent
+        while (folder / "hold").exists():
+            (folder / f"waiting.{os.getpid()}").touch()
+            time.sleep(0.02)
+        return super().update(speaker, session, context)
+"""
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs")
+    (folder / "suite.toml").write_text(SUITE_FILE.replace("\n[scorings]", 'held = "held"\n\n[scorings]'))
+    (folder / "held.py").write_text(HELD)
+    (folder / "held_helper.py").write_text("RELEVANCE = 3\n")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def expected(inputs):
+    return scores_of(run_here(inputs / "suite.toml", inputs / "run", plugins=[inputs / "held.py"]))
+
+
+@pytest.fixture
+def start(inputs, expected, tmp_path, cache):
+    """Starts the command with an empty cache, and ends whatever is left of it."""
+    with ExitStack() as stack:
+
+        def started(*options, out="run"):
+            arguments = [
+                "run",
+                inputs / "suite.toml",
+                "--plugin",
+                inputs / "held.py",
+                "--out",
+                tmp_path / out,
+                *options,
+            ]
+            return stack.enter_context(process([*COMMAND, *arguments], tmp_path / f"{out}.log"))
+
+        yield started
+
+
+@contextmanager
+def process(arguments, log, **options):
+    with log.open("w") as file:
+        child = subprocess.Popen(
+            list(map(str, arguments)), stdout=file, stderr=file, start_new_session=True, **options
+        )
+        try:
+            yield child
+        finally:
+            child.kill()
+            child.wait()
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 120
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return value
+
+
+def waiting_worker(folder):
+    return int(eventually(lambda: list(folder.glob("waiting.*")))[0].suffix[1:])
+
+
+def gone(child):
+    try:
+        return child.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def assert_finishes(child, folder, expected):
+    assert child.wait(200) == 0, folder.with_suffix(".log").read_text()
+    np.testing.assert_array_equal(scores_of(adaptbench.load(folder)), expected)
+
+
+def test_one_worker(start, tmp_path, expected):
+    assert_finishes(start("--jobs", 1), tmp_path / "run", expected)
+
+
+def test_two_runs_of_two_workers_share_one_cache_at_once(start, tmp_path, expected):
+    for name, child in {name: start("--jobs", 2, out=name) for name in "ab"}.items():
+        assert_finishes(child, tmp_path / name, expected)
+
+
+@posix_only
+@pytest.mark.parametrize("how", ["ctrl-c", "kill"])
+def test_a_stopped_run_leaves_no_worker_and_resumes(start, tmp_path, cache, expected, how):
+    (tmp_path / "hold").touch()
+    child = start("--jobs", 2)
+    waiting_worker(tmp_path)
+    family = psutil.Process(child.pid).children(recursive=True)
+    if how == "ctrl-c":
+        os.killpg(child.pid, signal.SIGINT)
+        assert child.wait(60) == 130 and "Traceback" not in (tmp_path / "run.log").read_text()
+    else:
+        child.kill()
+    eventually(lambda: all(map(gone, family)))
+
+    done = {entry: entry.stat().st_mtime_ns for entry in cache.rglob("*.stage")}
+    (tmp_path / "hold").unlink()
+    assert_finishes(start("--jobs", 2), tmp_path / "run", expected)
+    assert done and all(entry.stat().st_mtime_ns == written for entry, written in done.items())
+
+
+@posix_only
+def test_a_dask_cluster_that_loses_a_worker(start, tmp_path, expected):
+    distributed = pytest.importorskip("distributed")
+    dask, local = (
+        [sys.executable, "-m", "dask"],
+        ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
+    )
+    local += ["--scheduler-file", tmp_path / "scheduler.json"]
+    with ExitStack() as stack:
+        stack.enter_context(process([*dask, "scheduler", "--port", 0, *local], tmp_path / "scheduler.log"))
+        for name in "ab":
+            options = ["--nthreads", 1, "--no-nanny", "--local-directory", tmp_path / name]
+            stack.enter_context(
+                process([*dask, "worker", *local, *options], tmp_path / f"{name}.log", cwd=tmp_path)
+            )
+        with distributed.Client(scheduler_file=str(tmp_path / "scheduler.json"), timeout=120) as client:
+            client.wait_for_workers(2, timeout=120)
+            address = client.scheduler.address
+
+        (tmp_path / "hold").touch()
+        child = start("--scheduler", address)
+        os.kill(waiting_worker(tmp_path), signal.SIGKILL)
+        (tmp_path / "hold").unlink()
+        assert_finishes(child, tmp_path / "run", expected)
+
+        with (
+            adaptbench.Workspace(scheduler=address) as workspace,
+            pytest.raises(adaptbench.InputError, match="cannot see"),
+        ):
+            workspace.workers.require_visible([tmp_path / "only on another machine"])

@@ -1,0 +1,134 @@
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from adaptbench import Adaptation, Condition, InputError, InputPath
+from adaptbench.registry import Registry
+from adaptbench.suite import Suite, built_in_suites, read_suite, with_overrides
+from adaptbench.tasks import TASKS
+from small_runs import SUITE_FILE, small_suite
+
+
+class Wrapper(Adaptation):
+    inner: Adaptation
+    styles: tuple[Condition, ...] = ()
+    sizes: tuple[int, ...] = (1,)
+    file: InputPath | None = None
+
+
+REGISTRY = Registry([Wrapper])
+
+
+def checked(suite, **overrides):
+    source = with_overrides(read_suite(suite), **overrides)
+    return Suite.check(source, REGISTRY, {name: task.defaults for name, task in TASKS.items()})
+
+
+def adaptations(**entries):
+    return {
+        choice.label: choice.method for choice in checked(small_suite(adaptations=entries)).axes["adaptation"]
+    }
+
+
+def test_a_list_for_a_scalar_is_a_sweep_and_for_a_sequence_a_value():
+    found = adaptations(m={"use": "map", "relevance": [4, 16], "adapt": ["means", "weights"]})
+    assert list(found) == ["m[relevance=4]", "m[relevance=16]"]
+    assert [(each.relevance, each.adapt) for each in found.values()] == [
+        (r, ("means", "weights")) for r in (4, 16)
+    ]
+
+
+def test_sweeps_reach_through_chains_nesting_and_sequences():
+    inner = [{"use": "map", "relevance": [1, 2]}, {"use": "map", "relevance": [3]}]
+    found = adaptations(w={"use": "wrapper", "inner": inner, "sizes": {"sweep": [[1], [1, 2]]}})
+    assert len(found) == 4
+    chosen = found["w[relevance=2,relevance2=3,sizes=1+2]"]
+    assert ([step.relevance for step in chosen.inner.steps], chosen.sizes) == ([2, 3], (1, 2))
+
+
+def test_a_sequence_of_methods_takes_entries_and_a_method_may_be_swept():
+    found = adaptations(
+        w={"use": "wrapper", "inner": {"sweep": ["map", "none"]}, "styles": [[], ["channel", "noise"]]}
+    )
+    assert list(found) == ["w[inner=map]", "w[inner=none]"]
+    assert [[step.name for step in style.steps] for style in found["w[inner=map]"].styles] == [
+        [],
+        ["channel", "noise"],
+    ]
+
+
+def test_exclude_takes_entries_labels_and_lists():
+    suite = small_suite(
+        frontends={"a": "mfcc", "b": "lpcc"},
+        adaptations={"m": {"use": "map", "relevance": [4, 16]}, "n": "none"},
+        exclude=[
+            {"frontend": "a", "adaptation": "m"},
+            {"adaptation": ["m[relevance=4]", "n"], "frontend": "b"},
+        ],
+    )
+    assert [(c.frontend.label, c.adaptation.label) for c in checked(suite).cells] == [
+        ("a", "n"),
+        ("b", "m[relevance=16]"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('map = "map"', 'map = "mapp"', ["adaptations.map", 'Did you mean "map"']),
+        ('map = "map"', 'map = "mfcc"', ["adaptations.map", "frontend"]),
+        ("components = 8", "componets = 8", ["models.gmm", '"components"']),
+        ("components = 8", "components = 0", ["components = 0", "greater than or equal to 1"]),
+        ("components = 8", "components = []", ["sweep of components"]),
+        ("components = 8", "components = [8, 8]", ["2 times"]),
+        ("[frontends]", "[frontend]", ['"frontends"']),
+        ('use = "gmm", ', "", ["models.gmm", "use = "]),
+        ('"llr", "s-norm"', '"s-norm", "llr"', ["cannot come first"]),
+        ('"babble"', '"missing.wav"', ["missing.wav", "does not exist"]),
+        ('"babble"', '"C:\\Users\\noise.wav"', ["not valid TOML", "single quotes"]),
+        ("[corpus]", 'exclude = [{ adaptation = "robst" }]\n[corpus]', ['"robust"']),
+        ("[corpus]", 'task = "verify"\n[corpus]', ['"verification"']),
+        ("[corpus]", "seeds = [1, 1]\n[corpus]", ["seeds"]),
+    ],
+)
+def test_a_mistake_is_named_with_its_file_and_key(tmp_path, old, new, words):
+    (tmp_path / "mine.toml").write_text(SUITE_FILE.replace(old, new))
+    with pytest.raises(InputError) as refusal:
+        checked(tmp_path / "mine.toml")
+    assert all(word in str(refusal.value) for word in ["mine.toml", *words]), refusal.value
+
+
+def test_a_grid_past_the_limit_is_refused_with_its_size():
+    huge = {"use": "incremental", "components": list(range(1, 1001)), "iterations": list(range(1, 1001))}
+    with pytest.raises(InputError, match="1,000,000"):
+        adaptations(huge=huge)
+
+
+def test_a_file_from_windows_reads_the_same_and_paths_are_relative_to_it(tmp_path):
+    (tmp_path / "data.txt").touch()
+    text = SUITE_FILE.replace('map = "map"', 'w = { use = "wrapper", inner = "map", file = "data.txt" }')
+    (tmp_path / "suite.toml").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert (
+        checked(tmp_path / "suite.toml").axes["adaptation"][0].method.file == tmp_path.resolve() / "data.txt"
+    )
+
+
+def test_the_command_line_overrides_a_suite_without_changing_it(tmp_path):
+    suite = tomllib.loads(SUITE_FILE)
+    settings = ["protocol.test=remaining", "adaptations.map.relevance=[2, 3]", "corpus.keep.text=['a']"]
+    table = with_overrides(read_suite(suite), tmp_path, "{speaker}/*", None, settings).table
+    assert table["corpus"] == {
+        "path": str(tmp_path.resolve()),
+        "pattern": "{speaker}/*",
+        "keep": {"text": ["a"]},
+    }
+    assert table["adaptations"]["map"] == {"use": "map", "relevance": [2, 3]}
+    assert table["protocol"] == {"test": "remaining"}
+    assert suite == tomllib.loads(SUITE_FILE)
+
+
+@pytest.mark.parametrize("name", built_in_suites())
+def test_built_in_suites_are_valid_and_say_what_they_are(name):
+    assert checked(name).cells
+    assert Path(built_in_suites()[name]).read_text(encoding="utf-8").startswith("# ")

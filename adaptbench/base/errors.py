@@ -24,7 +24,7 @@ def printable(text: str) -> str:
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest valid name, or all of them when none is near."""
     choices = sorted(known)
-    if nearest := get_close_matches(name.lower(), choices, n=1):
+    if nearest := get_close_matches(name.lower(), choices, n=1, cutoff=0.55):
         return f'Did you mean "{nearest[0]}"?'
     return f"Choose from: {listing(choices, most=40)}." if choices else "There are none to choose from."
 

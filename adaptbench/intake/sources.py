@@ -43,7 +43,10 @@ def resolve(
 def _source(registry: Registry, parameters: dict[str, Any], folder: Path) -> type[CorpusSource]:
     """Takes out of `parameters` the key that names a plugin."""
     if "use" in parameters:
-        return cast(type[CorpusSource], registry.find("corpus", str(parameters.pop("use"))))
+        use = parameters.pop("use")
+        if isinstance(use, type) and issubclass(use, CorpusSource):
+            return use
+        return cast(type[CorpusSource], registry.find("corpus", str(use)))
     if not parameters.get("path"):
         raise InputError('Give a path, as in path = "recordings", or a corpus plugin, with use = "NAME".')
     given, known = str(parameters["path"]), sources(registry)

@@ -45,7 +45,10 @@ class Setting:
 class Method(BaseModel):
     """Base of every plugin. Derive from one of its kinds, not from this."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+    # Defaults are validated so that a float parameter has one cache key, whether it is 16 or 16.0.
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False, validate_default=True
+    )
 
     kind: ClassVar[str]
     name: ClassVar[str]

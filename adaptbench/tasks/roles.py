@@ -1,7 +1,7 @@
 """Who is a target and who is background. Roles depend on the corpus and the protocol, never on a seed."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 from adaptbench.base import InputError, did_you_mean, listing
@@ -76,6 +76,15 @@ def _named_roles(
                 )
             role_of[name] = role
     return named
+
+
+def alike_in_every_fold(speakers: Iterable[str], folds: Sequence[Roles]) -> list[list[str]]:
+    """Groups that no fold divides between the background and the rest."""
+    backgrounds = [set(roles["background"]) for roles in folds]
+    groups: dict[tuple[bool, ...], list[str]] = {}
+    for name in speakers:
+        groups.setdefault(tuple(name in background for background in backgrounds), []).append(name)
+    return list(groups.values())
 
 
 def refuse_shared_speakers(evaluated: Mapping[str, object], background: Mapping[str, object]) -> None:

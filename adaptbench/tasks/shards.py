@@ -1,7 +1,8 @@
 """A corpus cut into shards, the units in which audio and features are computed and stored.
 
-A shard holds the nth sessions of some speakers, so no stage that reads earlier sessions depends on a
-later one. Shards follow the corpus alone: a GEMM's shape moves its last digits.
+A shard holds the nth sessions of some speakers who share a role. So no stage depends on a later session
+than it reads, and the background model on no tested speaker. Shards never follow the number of workers:
+a GEMM's shape moves its last digits.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence

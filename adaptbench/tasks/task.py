@@ -14,7 +14,13 @@ from adaptbench.methods import ROLES, Extractor, FrontEndChain, Metric, Setting
 from adaptbench.suite import Cell
 from adaptbench.tasks.pipeline import Pipeline, Population
 from adaptbench.tasks.protocol import Protocol, Speakers, Timeline
-from adaptbench.tasks.roles import Roles, assign_roles, refuse_shared_recordings, refuse_shared_speakers
+from adaptbench.tasks.roles import (
+    Roles,
+    alike_in_every_fold,
+    assign_roles,
+    refuse_shared_recordings,
+    refuse_shared_speakers,
+)
 from adaptbench.tasks.shards import Shelves, batched, scattered, seconds_in
 
 Table: TypeAlias = Mapping[str, NDArray[Any]]
@@ -80,7 +86,8 @@ class Task(ABC):
         self.utterances = [clip for name in self.speakers for session in own[name] for clip in session]
         """Their clips. A trial refers to them by position."""
         self.shelves = Shelves(graph, rate)
-        self.shelves.add(corpus, own)
+        for names in alike_in_every_fold(own, self.folds):
+            self.shelves.add(corpus, {name: own[name] for name in names})
         if background:
             self.shelves.add(background, background.speakers)
         self._populations = [self._background_of(roles) for roles in self.folds]

@@ -87,7 +87,7 @@ def test_outliers_harm_the_plain_method_far_more_than_the_robust_one(plain, robu
         )
         return clean - dirty
 
-    assert loss(robust) < 0.15 < 0.25 < loss(plain)
+    assert loss(plain) > max(0.25, 2 * loss(robust))
 
 
 def test_map_follows_its_formulas():

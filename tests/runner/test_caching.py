@@ -5,7 +5,7 @@ import pytest
 import soundfile
 
 from adaptbench import FeatureStep
-from small_runs import computed_stages, run, scores_of, small_suite, write_corpus
+from running import computed_stages, run, scores_of, small_suite, write_corpus
 
 pytestmark = pytest.mark.usefixtures("cache")
 
@@ -39,7 +39,7 @@ def test_shared_work_is_done_once_and_an_unchanged_suite_does_none(tmp_path):
         abouts.count(about)
         for about in ("reading", "condition noise", "frontend mfcc", "model gmm", "adaptation map")
     ]
-    assert counts == [3, 2, 3 + 2, 2, 4]
+    assert counts == [2 * 3, 2, 2 * 3 + 2, 2, 4]  # background and targets, three sessions each, two noisy
 
     abouts, second = rerun(suite, tmp_path / "second")
     assert abouts == []

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 import adaptbench
 from adaptbench.base.errors import InputError, StorageError
 from adaptbench.cli import main
-from small_runs import SUITE_FILE, run, scores_of, small_suite
+from running import SUITE_FILE, run, scores_of, small_suite
 
 FAULTY = """
 import ctypes, os, re

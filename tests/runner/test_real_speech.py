@@ -2,7 +2,7 @@
 
 import pytest
 
-from small_runs import run
+from running import run
 
 DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 

@@ -17,7 +17,7 @@ from adaptbench import (
     seeded,
 )
 from adaptbench_plugins.models.gmm import Gmm
-from small_runs import run
+from running import run
 
 SESSIONS = 5
 

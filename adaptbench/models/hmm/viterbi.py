@@ -1,17 +1,22 @@
 """The Viterbi search, exact, for many utterances at once."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Self
+from functools import partial
+from typing import Self, TypeAlias
 
 import numpy as np
 
 from adaptbench.base import Floats, Ints, Mask, owners, rows_of
 from adaptbench.models.hmm.network import IMPOSSIBLE, Layer, Network
+from adaptbench.models.hmm.noise_axis import NoiseAxis
 
 # A frame's scores should stay in the processor's cache, and a batch's back-pointers in memory.
 _FRAME_CELLS = 40_000
 _BATCH_CELLS = 20_000_000
+
+Watch: TypeAlias = Callable[[Ints, Floats, Floats], None]
+"""Is shown some frames' rows, and the best scores there of all nodes and all points, a column a frame."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +72,9 @@ def padded_rows(offsets: Ints, utterances: Ints) -> tuple[Ints, Mask]:
     return np.minimum(rows, end - 1), rows < end
 
 
-def best_paths(network: Network, stay: Floats, scores: Floats, offsets: Ints) -> Paths:
+def best_paths(
+    network: Network, stay: Floats, scores: Floats, offsets: Ints, watch: Watch | None = None
+) -> Paths:
     """Search one network with every utterance. `scores` are log densities, (states, frames)."""
     paths, lengths = Paths.none(offsets), np.diff(offsets)
     for batch in batches(lengths, np.full(len(lengths), len(network.states)), _BATCH_CELLS):
@@ -77,13 +84,24 @@ def best_paths(network: Network, stay: Floats, scores: Floats, offsets: Ints) ->
         peaks = heard.max(axis=0)
         heard -= peaks
         emissions = (heard[network.states, frame] for frame in range(len(rows)))
-        totals, states, chains = search(network, stay, emissions, lengths[batch][None])
+        show = watch and partial(_show, watch, rows, real.sum(axis=1))
+        totals, states, chains = search(network, stay, emissions, lengths[batch][None], show)
         paths.fill(batch, totals + (peaks * real).sum(axis=0, dtype=np.float64), states, chains)
     return paths
 
 
+def _show(watch: Watch, rows: Ints, running: Ints, frame: int, nodes: Floats, points: Floats) -> None:
+    """A batch has its longest utterances first, so those still running are its first columns."""
+    live = slice(running[frame])
+    watch(rows[frame, live], nodes[:, live], points[:, live])
+
+
 def search(
-    network: Network, stay: Floats, emissions: Iterator[Floats], lengths: Ints
+    network: Network,
+    stay: Floats,
+    emissions: Iterator[Floats],
+    lengths: Ints,
+    show: Callable[[int, Floats, Floats], None] | None = None,
 ) -> tuple[Floats, Ints, Ints]:
     """Each path's score, and its states and entered chains as (frames, paths).
 
@@ -110,6 +128,8 @@ def search(
         np.add(staying, leave_odds, out=leaving[1:])
         points[frame + 1, : network.chains] = leaving.take(last + 1, axis=0)
         _spread(points[frame + 1], network.rounds)
+        if show:
+            show(frame, staying, points[frame + 1])
     return _trace(network, moved, points, lengths)
 
 

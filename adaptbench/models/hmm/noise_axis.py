@@ -27,6 +27,9 @@ class NoiseAxis:
             np.maximum(best, np.add(source, log_moves[:, None, None], out=other), out=best)
         after[:] = best.transpose(1, 0, 2)
 
+    def states(self, columns: Ints) -> Ints:
+        return np.asarray(columns // self._before[0].shape[2])
+
     def origins(self, frame: int, nodes: Ints, columns: Ints) -> Ints:
         """The columns from which `advance` took these paths. It is worked out for them alone."""
         before = self._before[frame]

@@ -73,20 +73,36 @@ def padded_rows(offsets: Ints, utterances: Ints) -> tuple[Ints, Mask]:
 
 
 def best_paths(
-    network: Network, stay: Floats, scores: Floats, offsets: Ints, watch: Watch | None = None
+    network: Network,
+    stay: Floats,
+    scores: Floats,
+    offsets: Ints,
+    watch: Watch | None = None,
+    noise_moves: Floats | None = None,
 ) -> Paths:
-    """Search one network with every utterance. `scores` are log densities, (states, frames)."""
+    """Search one network with every utterance. `scores` are log densities, (states, frames).
+
+    With `noise_moves`, a noise's transition probabilities, the search has three dimensions. Row
+    `n × states + s` of `scores` is then speech state `s` heard in noise state `n`, and the paths' `states`
+    are such rows. The noise may start and end in any state; `watch` is shown its first.
+    """
     paths, lengths = Paths.none(offsets), np.diff(offsets)
-    for batch in batches(lengths, np.full(len(lengths), len(network.states)), _BATCH_CELLS):
+    noises = 1 if noise_moves is None else len(noise_moves)
+    pairs = network.states[:, None] + len(stay) * np.arange(noises)
+    for batch in batches(lengths, np.full(len(lengths), pairs.size), _BATCH_CELLS):
         rows, real = padded_rows(offsets, batch)
         heard = scores.take(rows, axis=1)
         # Float32 sums keep their precision when each frame is measured from its best state.
         peaks = heard.max(axis=0)
         heard -= peaks
-        emissions = (heard[network.states, frame] for frame in range(len(rows)))
+        emissions = (heard[pairs, frame].reshape(len(pairs), -1) for frame in range(len(rows)))
         show = watch and partial(_show, watch, rows, real.sum(axis=1))
-        totals, states, chains = search(network, stay, emissions, lengths[batch][None], show)
-        paths.fill(batch, totals + (peaks * real).sum(axis=0, dtype=np.float64), states, chains)
+        noise = None if noise_moves is None else NoiseAxis(noise_moves)
+        columns = np.tile(lengths[batch], (1, noises))
+        totals, states, chains = search(network, stay, emissions, columns, show, noise)
+        best = totals.reshape(noises, -1).argmax(axis=0) * len(batch) + np.arange(len(batch))
+        levels = (peaks * real).sum(axis=0, dtype=np.float64)
+        paths.fill(batch, totals[best] + levels, states[:, best], chains[:, best])
     return paths
 
 
@@ -102,6 +118,7 @@ def search(
     emissions: Iterator[Floats],
     lengths: Ints,
     show: Callable[[int, Floats, Floats], None] | None = None,
+    noise: NoiseAxis | None = None,
 ) -> tuple[Floats, Ints, Ints]:
     """Each path's score, and its states and entered chains as (frames, paths).
 
@@ -123,6 +140,8 @@ def search(
         moving[first] = points[frame].take(entries, axis=0) + entry_weights
         np.greater(moving, staying, out=moved[frame])
         np.maximum(staying, moving, out=staying)
+        if noise:
+            noise.advance(staying)
         staying += heard
         staying += log_stay
         np.add(staying, leave_odds, out=leaving[1:])
@@ -130,7 +149,10 @@ def search(
         _spread(points[frame + 1], network.rounds)
         if show:
             show(frame, staying, points[frame + 1])
-    return _trace(network, moved, points, lengths)
+    totals, states, chains, columns = _trace(network, moved, points, lengths, noise)
+    if noise:
+        states += (states >= 0) * len(stay) * noise.states(columns)
+    return totals, states, chains
 
 
 def _spread(points: Floats, rounds: list[list[Layer]]) -> None:
@@ -141,7 +163,9 @@ def _spread(points: Floats, rounds: list[list[Layer]]) -> None:
             points[targets] = np.maximum.reduce(ways)
 
 
-def _trace(network: Network, moved: Mask, points: Floats, lengths: Ints) -> tuple[Floats, Ints, Ints]:
+def _trace(
+    network: Network, moved: Mask, points: Floats, lengths: Ints, noise: NoiseAxis | None
+) -> tuple[Floats, Ints, Ints, Ints]:
     """Walk back from each path's end. The way into a hub is worked out only where a path passes it."""
     part, column = np.indices(lengths.shape).reshape(2, -1)
     lengths, hub = lengths.ravel(), network.chains + network.ends[part]
@@ -151,7 +175,7 @@ def _trace(network: Network, moved: Mask, points: Floats, lengths: Ints) -> tupl
     chain_at = np.full(len(network.states), -1)
     chain_at[network.offsets[:-1]] = np.arange(network.chains)
 
-    nodes, chains = np.zeros((2, len(moved), len(lengths)), np.intp)
+    nodes, chains, columns = np.zeros((3, len(moved), len(lengths)), np.intp)
     node, at_hub = np.zeros_like(lengths), np.zeros(len(lengths), bool)
     real = np.arange(len(moved))[:, None] < lengths
     ending = np.arange(len(moved))[:, None] == lengths - 1
@@ -161,12 +185,15 @@ def _trace(network: Network, moved: Mask, points: Floats, lengths: Ints) -> tupl
             chain = _best_exits(network, points[frame + 1], hub[passing], column[passing])
             node[passing] = network.offsets[chain + 1] - 1
         nodes[frame] = node
+        if noise:
+            columns[frame] = column
+            column = np.where(real[frame], noise.origins(frame, node, column), column)
         entered = moved[frame, node, column] & real[frame]
         chains[frame] = chain = np.where(entered, chain_at[node], -1)
         at_hub = chain >= 0
         hub[at_hub] = network.chains + network.sources[chain[at_hub]]
         node -= entered
-    return totals, np.where(real, network.states[nodes], -1), chains
+    return totals, np.where(real, network.states[nodes], -1), chains, columns
 
 
 def _best_exits(network: Network, points: Floats, point: Ints, column: Ints) -> Ints:

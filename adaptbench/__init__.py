@@ -14,7 +14,7 @@ __version__ = "0.1.0"
 # A plugin edited after this moment may differ from the code in memory, so its file cannot key the cache.
 IMPORTED_NS = time.time_ns()
 
-_PUBLIC_PACKAGES = ("base", "signal", "models", "corpus", "methods", "stats", "runner")
+_PUBLIC_PACKAGES = ("base", "signal", "models", "corpus", "methods", "stats", "systems", "runner")
 
 if TYPE_CHECKING:
     from adaptbench.base import *  # noqa: F403
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from adaptbench.runner import *  # noqa: F403
     from adaptbench.signal import *  # noqa: F403
     from adaptbench.stats import *  # noqa: F403
+    from adaptbench.systems import *  # noqa: F403
 else:
 
     def __getattr__(name: str) -> object:

@@ -1,8 +1,8 @@
 """Bringing one system of a run folder back to life."""
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
-from typing import Any
+from os import PathLike
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,21 +18,33 @@ from adaptbench.systems.system import System
 from adaptbench.systems.transcriber import Transcriber
 from adaptbench.systems.verifier import Verifier
 
+if TYPE_CHECKING:
+    from adaptbench.results import Run
+
 _SYSTEMS: dict[str, type[System]] = {"verification": Verifier, "words": Transcriber}
 # Machines differ in the last digits; an edit differs by far more.
 _SIGNATURE_TOLERANCE = 0.005
 
 
-def open_system(
-    run_folder: Path,
-    labels: Mapping[str, str],
+def load_system(
+    run: "Run | str | PathLike[str]",
+    name: str | None = None,
+    *,
     condition: str | None = None,
     seed: int | None = None,
     fold: int | None = None,
     plugins: Iterable[Plugin] = (),
-) -> System:
-    """The system with these labels. Where `condition`, `seed` or `fold` is None, the run's first."""
-    store = Store(run_folder)
+) -> Any:
+    """A system of a run or its folder, for use on new audio: a `Verifier`, or for words a `Transcriber`.
+
+    `name` is any unambiguous part of the system's name; by default, the first on the leaderboard. Of the
+    conditions, seeds and folds that it was trained in, the default is the first. `plugins` are the files
+    and classes that it uses and that are not installed.
+    """
+    from adaptbench.results import Run, load  # it needs pandas, and workers import this package
+
+    run = run if isinstance(run, Run) else load(run)
+    run_folder, labels, store = run.folder, _labels(run, name, fold), Store(run.folder)
     index, name = store.read_index(), "/".join(labels.values())
     found = [{**each["cell"], **each} for each in index["systems"] if labels.items() <= each["cell"].items()]
     if not found:
@@ -70,6 +82,14 @@ def open_system(
         methods["scoring"],
         parts,
     )
+
+
+def _labels(run: "Run", name: str | None, fold: int | None) -> Mapping[str, str]:
+    standings = run.standings()
+    system = standings.systems[0] if name is None else standings.find(name)
+    # Each fold's dev speakers decide a sweep for themselves.
+    chosen = system.chosen or [system]
+    return chosen[fold if fold and 0 < fold < len(chosen) else 0].labels
 
 
 def _differs(now: Any, then: Any) -> bool:

@@ -6,6 +6,7 @@ from os import PathLike
 from typing import Any
 
 from adaptbench.base import InputError, seeded
+from adaptbench.corpus import tidy
 from adaptbench.methods import Adaptation, Context, Role
 from adaptbench.models import AcousticModel, Speaker
 from adaptbench.signal import Speech
@@ -61,7 +62,7 @@ class System:
         texts = [words] if isinstance(words, str) else words
         if texts is not None and len(texts) != len(batch):
             raise InputError(f"There are {len(batch)} clips but {len(texts)} transcripts.")
-        labels = None if texts is None else tuple(tuple(text.split()) for text in texts)
+        labels = None if texts is None else tuple(tuple(tidy(text).split()) for text in texts)
         speech = self.listener.hear(batch, role, labels)
         if speech.features.dimension != (expected := self.model.gaussians.dimension):
             raise InputError(f"The features have {speech.features.dimension} dimensions, not {expected}.")

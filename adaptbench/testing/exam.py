@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 import traceback
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -107,7 +106,7 @@ def blamed(about: str) -> Iterator[None]:
 
 def _fresh(argument: Any) -> Any:
     if isinstance(argument, Context):
-        return dataclasses.replace(argument, rng=copy.deepcopy(argument.rng), counters=Counter())
+        return Context(argument.model, argument.learned, copy.deepcopy(argument.rng))  # with no reports yet
     return argument
 
 

@@ -1,6 +1,7 @@
 """Error rates, intervals and paired tests."""
 
 from adaptbench.stats.estimate import ALPHA, FEWEST_SPEAKERS, Estimate, Span
+from adaptbench.stats.logistic import logistic, logistic_regression
 from adaptbench.stats.measured import Measured
 from adaptbench.stats.multiple import confidence_set, holm
 from adaptbench.stats.resampling import Pairs, speaker_weights
@@ -18,6 +19,8 @@ __all__ = [
     "Span",
     "confidence_set",
     "holm",
+    "logistic",
+    "logistic_regression",
     "speaker_weights",
     "threshold_for",
 ]

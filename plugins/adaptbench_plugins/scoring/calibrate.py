@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Floats, Mask, Normaliser, ScoreMatrix, State
+from adaptbench import Floats, Mask, Normaliser, ScoreMatrix, State, logistic_regression
 
 _LEAST_SLOPE = 1e-3
 
@@ -30,7 +30,7 @@ class Calibrate(Normaliser):
         centre = float(weights @ scores)
         spread = float(np.sqrt(weights @ (scores - centre) ** 2)) or 1.0
 
-        slope, offset = _logistic_regression((scores - centre) / spread, labels, weights)
+        slope, offset = logistic_regression((scores[None] - centre) / spread, labels, weights)
         offset -= np.log(self.prior / (1 - self.prior))
         if slope < _LEAST_SLOPE:
             slope, offset = _LEAST_SLOPE, 0.0
@@ -38,24 +38,3 @@ class Calibrate(Normaliser):
 
     def normalise(self, scores: ScoreMatrix, learned: State = None) -> ScoreMatrix:
         return ScoreMatrix(learned["slope"] * scores.trials + learned["offset"])
-
-
-def _logistic_regression(values: Floats, labels: Floats, weights: Floats) -> Floats:
-    """Slope and offset by Newton's method, halving any step that does not lower the loss."""
-    design = np.stack([values, np.ones(len(values))])
-
-    def loss(line: Floats) -> float:
-        logits = line @ design
-        return float(weights @ (np.logaddexp(0, logits) - labels * logits))
-
-    line, lowest = np.zeros(2), np.log(2)
-    for _ in range(100):
-        posterior = (1 + np.tanh(line @ design / 2)) / 2
-        curvature = (design * (weights * posterior * (1 - posterior))) @ design.T
-        step = np.linalg.lstsq(curvature, design @ (weights * (labels - posterior)))[0]
-        while np.abs(step).max() > 1e-7 and (reached := loss(line + step)) > lowest:
-            step /= 2
-        if np.abs(step).max() <= 1e-7:
-            break
-        line, lowest = line + step, reached
-    return line

@@ -44,6 +44,10 @@ class Paths:
         self.scores[utterances] = scores
         self.states[rows], self.chains[rows] = states[frame, column], chains[frame, column]
 
+    def shortfall(self, scores: Floats) -> Floats:
+        """How far each frame's log density on its path falls short of the best, among the searched `scores`."""
+        return np.asarray(scores[self.states, np.arange(scores.shape[1])] - scores.max(axis=0))
+
     def segments(self) -> tuple[Ints, Ints, Ints, Ints]:
         """The utterance, chain, first row and end row of every word and pause, in order."""
         first = np.flatnonzero(self.chains >= 0)

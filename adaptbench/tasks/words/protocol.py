@@ -17,6 +17,8 @@ from adaptbench.tasks.protocol import Protocol, Timeline
 class WordsProtocol(Protocol):
     seconds: tuple[Annotated[float, Field(gt=0)], ...] = ()
     """In place of a session a step: the seconds of recordings adapted on by steps 1, 2 and so on, in all."""
+    unknown_words: Annotated[int, Field(ge=0, strict=True)] | tuple[str, ...] = 0
+    """Words that are tested but never trained on: these, or so many of the rarest."""
 
     @model_validator(mode="after")
     def _rising_on_one_test_set(self) -> Self:

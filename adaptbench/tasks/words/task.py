@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,11 +15,13 @@ from adaptbench.intake import Corpus
 from adaptbench.suite import Cell
 from adaptbench.tasks.checks import names_in
 from adaptbench.tasks.following import Course, UtteranceHook, following
+from adaptbench.tasks.pipeline import Population
 from adaptbench.tasks.roles import Roles
 from adaptbench.tasks.shards import Excerpt, batched, scattered, seconds_in
 from adaptbench.tasks.task import Outputs, Table, Task
 from adaptbench.tasks.words.decoding import HEARD_COLUMNS, MARKED_COLUMNS, Block, decode, mark
 from adaptbench.tasks.words.protocol import TimelineInSeconds, WordsProtocol, portions
+from adaptbench.tasks.words.vocabulary import unknown_words
 
 # The test speech that one stage decodes: enough to batch, little enough to keep its scores in memory.
 _GROUP_SECONDS = 600
@@ -37,6 +40,7 @@ class Group:
 class WordRecognition(Task):
     name = "words"
     protocol_type = WordsProtocol
+    protocol: WordsProtocol
     defaults: ClassVar[Mapping[str, Any]] = {
         "metrics": ["wer"],
         "conditions": {"clean": []},
@@ -98,6 +102,17 @@ class WordRecognition(Task):
             clip for name in speakers for session in self.sessions[name][first_session:] for clip in session
         ]
 
+    @cached_property
+    def _unknown(self) -> frozenset[str]:
+        return unknown_words(self.protocol.unknown_words, _words_in(self._clips(self.sessions)))
+
+    def _trainable(self, clips: Iterable[Clip]) -> list[Clip]:
+        return [clip for clip in clips if self._unknown.isdisjoint(_words_in([clip]))]
+
+    def _population(self, speakers: Sequence[Sequence[Sequence[Clip]]]) -> Population:
+        kept = [list(filter(None, map(self._trainable, sessions))) for sessions in speakers]
+        return super()._population(list(filter(None, kept)))
+
     def _grouped(self, roles: Roles) -> Iterator[Group]:
         tested = self.timeline.tested
         for role in ("targets", "dev"):
@@ -122,7 +137,7 @@ class WordRecognition(Task):
             for clip in self._clips(group.course.names, first)
         ]
         steps, dev, clips = zip(*rows, strict=True)
-        known = set(_words_in(self._clips(roles["background"])))
+        known = set(_words_in(self._trainable(self._clips(roles["background"]))))
         said = [_words_in([clip]) for clip in clips]
         speakers = np.array([speaker_numbers[clip.utterance.speaker] for clip in clips], np.int32)
         return {
@@ -140,7 +155,7 @@ class WordRecognition(Task):
         untrained: Counter[str] = Counter()
         total = 0
         for roles in self.folds:
-            known = set(_words_in(self._clips(roles["background"])))
+            known = set(_words_in(self._trainable(self._clips(roles["background"]))))
             said = _words_in(self._clips(roles["targets"], self.timeline.tested.start))
             if known.isdisjoint(said):
                 raise InputError(

@@ -1,17 +1,16 @@
 """Running one stage in a worker, so that whatever goes wrong comes back as a named failure."""
 
 import faulthandler
-import pickle
 import threading
 import traceback
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import xxhash
 
 from adaptbench.base.errors import InputError, StorageError
+from adaptbench.graph.shipping import unpacked
 from adaptbench.graph.stage import Graph, Stage
 
 # The time limit is one timer a process, so a worker with several threads runs one stage at a time.
@@ -44,7 +43,7 @@ def attempt(stage: Stage[Any]) -> Failure | None:
 def attempt_in_worker(shipped: Path | bytes, key: str, time_limit: float) -> Failure | None:
     """As `attempt`, but a hang ends the process, and a hang or a crash leaves its traceback in a file."""
     with _ONE_AT_A_TIME:
-        graph = _unpacked(shipped)
+        graph = unpacked(shipped)
         stage, trace = graph.stages[key], _trace_file(graph, key)
         if _timed_out(trace):  # a cluster retries what kills a worker; once is enough
             return post_mortem(graph, stage, time_limit)
@@ -72,13 +71,6 @@ def post_mortem(graph: Graph, stage: Stage[Any], time_limit: float) -> Failure:
     text = trace.read_text(errors="replace") if trace.exists() else ""
     trace.unlink(missing_ok=True)
     return Failure(stage.about, reason, text)
-
-
-@lru_cache(maxsize=1)
-def _unpacked(shipped: Path | bytes) -> Graph:
-    # This pickle comes from the process that started the run, never from a cache or a run folder.
-    graph: Graph = pickle.loads(shipped.read_bytes() if isinstance(shipped, Path) else shipped)
-    return graph
 
 
 def _trace_file(graph: Graph, key: str) -> Path:

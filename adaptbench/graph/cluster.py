@@ -7,10 +7,9 @@ from queue import Empty, SimpleQueue
 from tempfile import NamedTemporaryFile
 from typing import Any
 
-import cloudpickle
-
 from adaptbench.base import InputError, listing
 from adaptbench.graph.attempt import attempt_in_worker, post_mortem
+from adaptbench.graph.shipping import packed
 from adaptbench.graph.source import framework_digest
 from adaptbench.graph.stage import Graph, Stage
 from adaptbench.graph.workers import Finished, Workers
@@ -63,7 +62,7 @@ class DaskWorkers(Workers):
             self.require_visible([Path(probe.name)])
         self._graph = graph
         # As a task's result, so that the scheduler can supply it again to a worker that joins later.
-        self._shipped = self._client.submit(bytes, cloudpickle.dumps(graph), pure=False)
+        self._shipped = self._client.submit(bytes, packed(graph), pure=False)
 
     def has_room(self) -> bool:
         return True

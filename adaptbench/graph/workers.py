@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from adaptbench.graph.attempt import Failure, attempt, attempt_in_worker, post_mortem
+from adaptbench.graph.shipping import packed
 from adaptbench.graph.stage import Graph, Stage
 
 Finished = list[tuple[Stage[Any], Failure | None]]
@@ -90,13 +91,12 @@ class LocalWorkers(Workers):
         self._tried_again: set[str] = set()
 
     def begin(self, graph: Graph) -> None:
-        import cloudpickle
         import loky
 
         self._count = self._count or loky.cpu_count()  # which knows of a container's quota
         self._graph = graph
         self._shipped = Path(self._cleanup.enter_context(TemporaryDirectory()), "graph")
-        self._shipped.write_bytes(cloudpickle.dumps(graph))
+        self._shipped.write_bytes(packed(graph))
 
     def has_room(self) -> bool:
         return len(self._running) < self._count

@@ -9,6 +9,7 @@ from adaptbench.base.arrays import (
     offsets_of,
     owners,
     read_only,
+    rows_in,
     rows_of,
     sum_by_utterance,
 )
@@ -32,6 +33,7 @@ __all__ = [
     "offsets_of",
     "owners",
     "read_only",
+    "rows_in",
     "rows_of",
     "seeded",
     "stored_bytes",

@@ -32,6 +32,11 @@ def rows_of(offsets: Ints, utterances: Sequence[int] | Ints) -> tuple[Ints, Ints
     return np.arange(gathered[-1]) + np.repeat(offsets[chosen] - gathered[:-1], lengths), gathered
 
 
+def rows_in(spans: Ints) -> tuple[Ints, Ints]:
+    """As `rows_of`, for stretches that are given by their first and end rows, (stretches, 2)."""
+    return rows_of(spans.ravel(), np.arange(0, spans.size, 2))
+
+
 def sum_by_utterance(values: NDArray[Any], offsets: Ints, axis: int = 0) -> Floats:
     """Float64 sums of each utterance's stretch of `axis`; 0 for an empty utterance."""
     filled = np.diff(offsets) > 0

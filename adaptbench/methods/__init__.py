@@ -3,14 +3,18 @@
 from adaptbench.methods.adaptation import Adaptation, AdaptationChain
 from adaptbench.methods.background import Background, BackgroundInMemory
 from adaptbench.methods.condition import Condition, ConditionChain, Draws
+from adaptbench.methods.confidence import Confidence
 from adaptbench.methods.context import Context
 from adaptbench.methods.corpus import CorpusSource, Note
+from adaptbench.methods.detections import Detections, words_heard
 from adaptbench.methods.frontend import AudioStep, Extractor, FeatureStep, FrontEnd, FrontEndChain
 from adaptbench.methods.functions import audio_step, extractor, feature_step
+from adaptbench.methods.intrusion import Intrusion
 from adaptbench.methods.method import ROLES, InputPath, Method, Role, Setting
 from adaptbench.methods.metric import Metric, Outcomes
 from adaptbench.methods.model import Model
 from adaptbench.methods.recognition import Evidence, Recogniser, RecogniserChain, Reviser
+from adaptbench.methods.rehearsal import rehearsals
 from adaptbench.methods.scoring import Normaliser, ScoreMatrix, Scorer, ScorerChain, Scoring, Verdict
 
 __all__ = [
@@ -22,8 +26,10 @@ __all__ = [
     "BackgroundInMemory",
     "Condition",
     "ConditionChain",
+    "Confidence",
     "Context",
     "CorpusSource",
+    "Detections",
     "Draws",
     "Evidence",
     "Extractor",
@@ -31,6 +37,7 @@ __all__ = [
     "FrontEnd",
     "FrontEndChain",
     "InputPath",
+    "Intrusion",
     "Method",
     "Metric",
     "Model",
@@ -50,4 +57,6 @@ __all__ = [
     "audio_step",
     "extractor",
     "feature_step",
+    "rehearsals",
+    "words_heard",
 ]

@@ -54,6 +54,10 @@ class Evidence:
         pairs = zip(self.models, self.parts, strict=True)
         return np.hstack([HmmSet.required(model).state_scores(part) for model, part in pairs])
 
+    def along(self, states: Ints) -> Floats:
+        """(frames,): the log density of one state at each frame."""
+        return np.asarray(self.scores[states, np.arange(len(states))])
+
 
 def _structure(model: AcousticModel) -> object:
     return (model.topology.units, model.stay.tobytes()) if isinstance(model, HmmSet) else None

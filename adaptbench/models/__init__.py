@@ -16,6 +16,7 @@ from adaptbench.models.hmm import (
     Topology,
     best_paths,
     edits,
+    hits,
 )
 from adaptbench.models.kernel import Expansion, normalise_columns
 from adaptbench.models.mixture import Mixture
@@ -45,6 +46,7 @@ __all__ = [
     "Weigh",
     "best_paths",
     "edits",
+    "hits",
     "normalise_columns",
     "robust_variance",
 ]

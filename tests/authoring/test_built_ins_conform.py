@@ -17,6 +17,7 @@ BUILT_INS = [each.method for each in REGISTRY.entries.values() if each.built_in]
 PARAMETERS = {
     "one-of": {"choices": [[], "noise", "outliers"]},
     "unsupervised": {"adapt": "map"},
+    "spot": {"keywords": ["zero", "one"]},
     "folder": {"path": "."},
     "table": {"path": "list.csv"},
     "kaldi": {"path": "kaldi"},

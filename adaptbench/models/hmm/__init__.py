@@ -1,7 +1,7 @@
 """Hidden Markov models of words, and the searches that align and recognise speech with them."""
 
 from adaptbench.models.hmm.grammar import LANGUAGE_WEIGHT, WORD_PENALTY, Grammar, GrammarKind
-from adaptbench.models.hmm.hypotheses import Hypotheses, edits
+from adaptbench.models.hmm.hypotheses import Hypotheses, edits, hits
 from adaptbench.models.hmm.model import HmmSet
 from adaptbench.models.hmm.network import Chain, Network
 from adaptbench.models.hmm.topology import SILENCE, Topology
@@ -21,4 +21,5 @@ __all__ = [
     "Topology",
     "best_paths",
     "edits",
+    "hits",
 ]

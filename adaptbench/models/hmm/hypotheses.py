@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from adaptbench.base import Floats, Ints, Mask, offsets_of, owners
+from adaptbench.base import Floats, Ints, Mask, Unsuitable, offsets_of, owners
 from adaptbench.models.hmm.network import Network
 from adaptbench.models.hmm.viterbi import Paths
 from adaptbench.signal import Words
@@ -25,6 +25,8 @@ class Hypotheses:
     """(words,), from 0 to 1."""
     states: Ints | None = None
     """(frames,), the HMM state on the best path, if the recogniser has one; -1 where it found none."""
+    network: Network | None = None
+    """What the recogniser searched, if it searched one network."""
 
     @classmethod
     def along(cls, paths: Paths, network: Network, fillers: Container[str]) -> Self:
@@ -34,7 +36,7 @@ class Hypotheses:
         spans = (np.stack([first, end], axis=1) - paths.offsets[utterance, None])[is_word]
         offsets = offsets_of(np.bincount(utterance[is_word], minlength=len(paths.scores)))
         words = tuple(network.names[number] for number in chain[is_word])
-        return cls(words, offsets, spans, np.ones(len(words)), paths.states)
+        return cls(words, offsets, spans, np.ones(len(words)), paths.states, network)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -54,11 +56,48 @@ class Hypotheses:
     def transcripts(self) -> tuple[Words, ...]:
         return tuple(self.words[start:end] for start, end in pairwise(self.offsets))
 
+    @property
+    def lengths(self) -> Ints:
+        """(words,), in frames."""
+        return np.asarray(self.spans[:, 1] - self.spans[:, 0])
+
+    @property
+    def path(self) -> Ints:
+        """`states`, for a method that cannot do without."""
+        if self.states is None:
+            raise Unsuitable("This method needs a recogniser that gives its path through the HMM states.")
+        return self.states
+
+    @property
+    def searched(self) -> Network:
+        """`network`, for a method that cannot do without."""
+        if self.network is None:
+            raise Unsuitable("This method needs a recogniser that gives the network that it searched.")
+        return self.network
+
+    def right(self, said: Sequence[Words]) -> Mask:
+        """(words,): which were said, given each utterance's transcript."""
+        return hits("".join(edits(*pair) for pair in zip(said, self.transcripts, strict=True)))
+
     def rows(self, frame_offsets: Ints) -> Ints:
         """`spans` as rows of the whole batch."""
         return np.asarray(self.spans + frame_offsets[owners(self.offsets), None])
 
-    def means(self, values: Floats, frame_offsets: Ints) -> Floats:
+    def surroundings(self, frame_offsets: Ints) -> Ints:
+        """`rows`, each widened to the words on either side, or to the ends of its utterance."""
+        (first, end), owner = self.rows(frame_offsets).T, owners(self.offsets)
+        before = np.maximum(np.append(0, end)[:-1], frame_offsets[owner])
+        after = np.minimum(np.append(first, frame_offsets[-1])[1:], frame_offsets[owner + 1])
+        return np.stack([before, after], axis=1)
+
+    def leaving(self, frame_offsets: Ints) -> Mask:
+        """(frames,): where the path spends its last frame in a state."""
+        leaves = np.diff(self.path, append=-1) != 0
+        borders = self.rows(frame_offsets).ravel()
+        leaves[borders[borders > 0] - 1] = True
+        return np.asarray(leaves)
+
+    def means(self, values: Floats | Mask, frame_offsets: Ints) -> Floats:
         """(words,): the mean over each word of a value for each frame."""
         first, end = self.rows(frame_offsets).T
         sums = np.concatenate([[0], np.cumsum(values, dtype=np.float64)])
@@ -75,6 +114,11 @@ class Hypotheses:
             spans=self.spans[numbers],
             confidences=self.confidences[numbers],
         )
+
+
+def hits(marks: str) -> Mask:
+    """For each word heard, whether these `edits` have it right."""
+    return np.array([mark == "C" for mark in marks if mark != "D"], bool)
 
 
 def edits(said: Sequence[str], heard: Sequence[str]) -> str:

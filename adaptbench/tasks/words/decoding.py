@@ -17,7 +17,7 @@ from adaptbench.tasks.following import Adapt, Followed, UtteranceHook, step_figu
 from adaptbench.tasks.hearing import Heard
 from adaptbench.tasks.task import Outputs, Table
 
-HEARD_COLUMNS = ("hypothesis", "confidences", "times")
+HEARD_COLUMNS = ("hypothesis", "confidences", "times", "seconds")
 MARKED_COLUMNS = ("edits", "errors")
 
 
@@ -68,7 +68,8 @@ def decode(
         ]
         heard, seconds = transcribed(recogniser, pairs, context, adapt)
         context.count("empty_hypotheses", (np.diff(heard.offsets) == 0).sum())
-        decoded.columns.append(_as_text(heard, seconds))
+        lengths = [test.features.lengths / test.features.description.frame_rate for _, test in pairs]
+        decoded.columns.append({**_as_text(heard, seconds), "seconds": np.concatenate(lengths)})
         decoded.counters.append(dict(context.counters))
     return decoded
 
@@ -104,7 +105,7 @@ def _as_text(heard: Hypotheses, seconds: Floats) -> Table:
     times = [f"{start:.2f}-{end:.2f}" for start, end in seconds.tolist()]
     return {
         name: np.array([" ".join(items[start:end]) for start, end in pairwise(heard.offsets.tolist())])
-        for name, items in zip(HEARD_COLUMNS, (heard.words, confidences, times), strict=True)
+        for name, items in {"hypothesis": heard.words, "confidences": confidences, "times": times}.items()
     }
 
 

@@ -1,0 +1,78 @@
+"""Confidence measures: from cues about each word to the probability that it is right."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from pydantic import Field
+
+from adaptbench.base import Floats, Mask, State, Unsuitable
+from adaptbench.methods.background import Background
+from adaptbench.methods.condition import Condition
+from adaptbench.methods.context import Context
+from adaptbench.methods.recognition import Evidence, Recogniser, Reviser
+from adaptbench.methods.rehearsal import rehearsals
+from adaptbench.models import HmmSet, Hypotheses
+from adaptbench.stats import logistic, logistic_regression
+
+_RIDGE = 1.0
+
+
+class Confidence(Reviser):
+    """Define `cues`. A logistic regression weighs them, fitted on errors made on held-out speakers."""
+
+    unknown: float = Field(
+        0.05, ge=0, le=0.5, description="The share of words outside the vocabulary that the fit expects."
+    )
+    conditions: tuple[Condition, ...] = Field(
+        (), description="Fit also on the background speech under each of these, such as a noise."
+    )
+
+    @abstractmethod
+    def cues(self, heard: Hypotheses, evidence: Evidence, context: Context) -> Sequence[Floats]:
+        """Finite figures on any scale, each (words,), or (figures, words) for several that share a scale.
+
+        There is at least one word. `context.learned` is what `fit` returned.
+        """
+
+    def fit_after(self, before: Recogniser, context: Context, background: Background) -> State:
+        hmms = HmmSet.required(context.model)
+        own = Context(hmms, self.fit(hmms, background))
+        cues, marks = [], [np.empty(0, bool)]
+        for evidence, said in rehearsals(hmms, background, self.unknown, self.conditions):
+            if (heard := before.recognise(evidence, context)).words:
+                cues.append(self.cues(heard, evidence, own))
+                marks.append(heard.right(said))
+        right = np.concatenate(marks)
+        if right.all() or not right.any():
+            raise Unsuitable(
+                f"{self.name} learns from right and wrong words, but {right.sum()} of the {len(right)} heard "
+                "from held-out background speakers were right. "
+                + (
+                    "Raise its `unknown`, or give it `conditions`."
+                    if right.any()
+                    else "Check the recogniser."
+                )
+            )
+        line = _line([np.atleast_2d(np.hstack(cue)) for cue in zip(*cues, strict=True)], right)
+        return {"own": own.learned, "slopes": line[:-1], "offset": float(line[-1])}
+
+    def revise(self, heard: Hypotheses, evidence: Evidence, context: Context) -> Hypotheses:
+        if not heard.words:
+            return heard
+        learned = context.learned
+        cues = np.vstack(self.cues(heard, evidence, replace(context, learned=learned["own"])))
+        return replace(heard, confidences=logistic(learned["slopes"] @ cues + learned["offset"]))
+
+
+def _line(cues: Sequence[Floats], right: Mask) -> Floats:
+    """Slopes and offset in the cues' own units. The ridge acts on cues scaled to a deviation of 1."""
+    scales = np.concatenate([np.full(len(cue), np.ptp(cue) and cue.std(axis=1).max()) for cue in cues])
+    scales[scales == 0] = np.inf
+    inputs = np.vstack(cues)
+    centres = inputs.mean(axis=1)
+    scaled = (inputs - centres[:, None]) / scales[:, None]
+    line = logistic_regression(scaled, right.astype(float), np.ones(len(right)), _RIDGE)
+    slopes = line[:-1] / scales
+    return np.append(slopes, line[-1] - slopes @ centres)

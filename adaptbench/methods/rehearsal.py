@@ -1,0 +1,70 @@
+"""Errors to learn from. HMMs make almost none on their training speech, so they are made to forget it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from adaptbench.base import Unsuitable
+from adaptbench.methods.background import Background
+from adaptbench.methods.condition import Condition
+from adaptbench.methods.recognition import Evidence
+from adaptbench.models import Grammar, HmmSet
+from adaptbench.signal import Speech, Words
+
+_GROUPS = 10
+_GROUP_FRAMES = 30_000
+# As a Gaussian's weight it costs 230 nats a frame, and still has a finite log.
+_NEVER = 1e-100
+
+
+def rehearsals(
+    hmms: HmmSet, background: Background, unknown: float = 0, conditions: Sequence[Condition] = ()
+) -> Iterator[tuple[Evidence, tuple[Words, ...]]]:
+    """The background speakers in groups, each heard by HMMs estimated from the others; and what they said.
+
+    Each group's HMMs also lack a share `unknown` of the words, which is another share for each group.
+    A group is heard as it is and under each of the `conditions`.
+    """
+    groups = _grouped(background)
+    if len(groups) < 2:
+        raise Unsuitable("Confidences are fitted on held-out background speakers, so they need at least 2.")
+    statistics = [hmms.statistics(group, hmms.gaussians.covariance) for group in groups]
+    styles = [groups, *(_grouped(background.under(condition)) for condition in conditions)]
+    rng = background.rng("rehearsal")
+    words = rng.permutation(hmms.grammar.words)
+    for number, group in enumerate(zip(*styles, strict=True)):
+        first, *rest = (each for other, each in enumerate(statistics) if other != number)
+        forgetful = hmms.with_gaussians(hmms.gaussians.estimated(sum(rest, first)))
+        known = set(words[((np.arange(len(words)) + 0.5) / len(words) - number / len(groups)) % 1 >= unknown])
+        transcripts = [
+            kept
+            for other, each in enumerate(groups)
+            for said in each.labels or ()
+            if other != number and (kept := tuple(word for word in said if word in known))
+        ]
+        for speech in map(hmms.select, group if transcripts else ()):
+            order = rng.permutation(len(speech))
+            lengths = speech.features.lengths[order]
+            sample = speech.take(order[np.cumsum(lengths) - lengths < _GROUP_FRAMES])
+            model = _knowing_only(forgetful, Grammar.of(transcripts))
+            yield Evidence([model], [replace(sample, labels=None)]), sample.labels or ()
+
+
+def _grouped(background: Background) -> list[Speech]:
+    speakers = background.speakers()
+    count = min(_GROUPS, len(speakers))
+    return [Speech.join([each for own in speakers[first::count] for each in own]) for first in range(count)]
+
+
+def _knowing_only(hmms: HmmSet, grammar: Grammar) -> HmmSet:
+    """States that only other words use are switched off, or a filler would still know those words."""
+    topology, gaussians = hmms.topology, hmms.gaussians
+    used = [
+        state
+        for word in (*grammar.words, *topology.fillers)
+        for chain in topology.said(word, 0, 0)
+        for state in chain.states
+    ]
+    weights = np.where(np.isin(np.asarray(gaussians.mixtures), used), gaussians.weights, _NEVER)
+    return replace(hmms, gaussians=replace(gaussians, weights=weights), grammar=grammar)

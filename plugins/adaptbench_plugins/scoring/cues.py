@@ -1,0 +1,38 @@
+"""Confidences that can be read off the best path."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from adaptbench import Confidence, Context, Evidence, Floats, Hypotheses, normalise_columns
+
+
+class Acoustic(Confidence):
+    """Confidence from the acoustic score per frame: the mean of `log p(x | state) - log Σ_s p(x | s)`.
+
+    The state is the one on the best path, and the sum is over all states, of which only those active at
+    the frame add anything. It takes out how well any speech would fit the frame, and needs no further
+    search. A wrong word that differs from the right one in a short sound still scores well.
+    """
+
+    def cues(self, heard: Hypotheses, evidence: Evidence, context: Context) -> Sequence[Floats]:
+        totals, _ = normalise_columns(evidence.scores.copy())
+        return [heard.means(evidence.along(heard.path) - totals, evidence.offsets)]
+
+
+class Duration(Confidence):
+    """Confidence from a word's timing, in three cues.
+
+    They are the log of its frames; the square of the log of its frames over those that its states expect,
+    `Σ 1 / (1 - P(stay))`; and the share of its states that get a single frame, which is how a path hurries
+    through sounds that were not said. Fast and slow speakers lose confidence for no fault.
+    """
+
+    def cues(self, heard: Hypotheses, evidence: Evidence, context: Context) -> Sequence[Floats]:
+        leaves = heard.leaving(evidence.offsets)
+        hurried = leaves & np.append(True, leaves[:-1])
+        states, hurry, expected = (
+            heard.means(values, evidence.offsets)
+            for values in (leaves, hurried, leaves / (1 - evidence.hmms.stay[heard.path]))
+        )
+        return [np.log(heard.lengths), np.log(expected) ** 2, hurry / states]

@@ -10,6 +10,7 @@ from adaptbench.base.errors import StorageError
 from adaptbench.report import sections
 from adaptbench.report.document import Document
 from adaptbench.report.formats import latex, markdown, page, terminal
+from adaptbench.report.summary import summary
 from adaptbench.results import Run, Standings
 
 
@@ -19,8 +20,8 @@ def write_html(run: Run, path: Path) -> None:
 
 
 def print_summary(run: Run) -> None:
-    """The leaderboard, then the metric by step."""
-    click.echo("\n" + render(sections.summary(run.standings()), "table"), nl=False)
+    """The leaderboard, then the metric by condition and by step."""
+    click.echo("\n" + render(summary(run.standings()), "table"), nl=False)
 
 
 def render(document: Document, form: str) -> str:

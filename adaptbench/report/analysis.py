@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from adaptbench.base import counted
 from adaptbench.report import notes
 from adaptbench.report.document import Block, Column, Document, Entry, Section, Table, labels
-from adaptbench.report.wording import Digits, counted, p_value
+from adaptbench.report.wording import Digits, p_value
 from adaptbench.results import Standings, System, frames
 from adaptbench.stats import ALPHA
 
@@ -18,7 +19,7 @@ def comparison(standings: Standings, first: System, second: System) -> Document:
     frame, metric = frames.comparison(standings, first, second), standings.metric
     digits = Digits.suiting(metric, frame[["first", "second"]].to_numpy())
     places = [
-        {"overall": "overall", "step": f"step {label}"}.get(by, label)
+        notes.step_name(standings, int(label)) if by == "step" else label or by
         for by, label in zip(frame["by"], frame["label"], strict=True)
     ]
     columns = [
@@ -32,6 +33,7 @@ def comparison(standings: Standings, first: System, second: System) -> Document:
         *[notes.INTERVALS] * standings.has_intervals,
         *["The p-values of conditions and steps, but not their intervals, have Holm's correction."]
         * (standings.has_intervals and len(frame) > 1),
+        *notes.shared(first, standings.varying),
         *notes.remarks(standings, [first, second]),
         *filter(None, [metric.remark]),
     ]
@@ -61,19 +63,20 @@ def effects(standings: Standings) -> Iterator[Block]:
     wins = [
         Entry(f"{row['better_in']} of {row['pairs']}", order=row["better_in"] / row["pairs"]) for row in rows
     ]
+    in_some = "A change that is better in only some pairs depends on the other choices."
     columns = [
         labels("Axis", list(frame["axis"])),
         labels("Change", [f"{row['reference']} to {row['label']}" for row in rows]),
         *_differences(digits.difference_heading, frame, digits),
-        Column("Better in", wins, optional=True),
+        Column("Better in", wins, optional=True, note=in_some),
     ]
     remarks = [
         "Each row is the mean over the pairs of ranked systems that differ in nothing else, and starts "
-        "from the suite's first entry on that axis. A change that is better in only some pairs depends on "
-        "the other choices.",
+        "from the suite's first entry on that axis.",
         *[f"{notes.INTERVALS} The p-values have Holm's correction."] * standings.has_intervals,
     ]
-    yield Table(f"What each choice changes in {standings.metric.title}, all else equal", columns, remarks)
+    caption = f"What each choice changes in {standings.metric.title}, all else equal"
+    yield Table(caption, columns, remarks, brief=True)
 
 
 def sweeps(standings: Standings) -> Iterator[Block]:
@@ -102,7 +105,7 @@ def worst_speakers(standings: Standings) -> Iterator[Block]:
         return
     figures = standings.by_speaker()[: len(standings.ranked)]
     tested = np.flatnonzero(np.isfinite(figures[0]))
-    if len(tested) < 2:
+    if len(set(figures[0, tested])) < 2:
         return
     figures = figures[:, tested]
     worst = np.argsort(-standings.metric.sign * figures[0], kind="stable")[:_WORST_SPEAKERS]
@@ -116,8 +119,9 @@ def worst_speakers(standings: Standings) -> Iterator[Block]:
         for title, own in shown.items()
     ]
     remark = (
-        "Each figure is from the trials of that speaker's own model, at the last step, as a mean over "
-        "conditions. With so few trials it is rough: a hint of whose recordings to listen to."
+        "Each figure is from one speaker's model, at the last step"
+        + ", as a mean over conditions" * (len(standings.conditions) > 1)
+        + ". It rests on few trials, so take it as a hint of whose recordings to listen to."
     )
     caption = f"{digits.heading} of the speakers who fare worst with the leading system"
     yield Table(caption, [labels("Speaker", [*names, f"median of all {len(tested)}"]), *columns], [remark])

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from adaptbench.base import listing
 from adaptbench.report import notes
 from adaptbench.report.document import Column, Entry, Table, labels
 from adaptbench.report.wording import MISSING, Digits, amount, duration, p_value, size
@@ -17,6 +18,11 @@ from adaptbench.stats import ALPHA
 
 Row = Mapping[Any, Any]
 
+COSTS: dict[str, tuple[str, str, Callable[[float], str]]] = {
+    "state_bytes": ("State", "what is kept of one speaker", size),
+    "update_seconds": ("Update", "the time to adapt one speaker", duration),
+}
+
 
 def leaderboard(standings: Standings, against: Sequence[str] = ()) -> Table:
     frame = frames.leaderboard(standings, (), against)
@@ -24,45 +30,45 @@ def leaderboard(standings: Standings, against: Sequence[str] = ()) -> Table:
     names = [standings.short_name(system) for system in standings.systems]
     baselines = _baselines(standings, against)
 
-    def figures(title: str, name: str, digits: Digits, sign: str = "") -> Column:
-        return Column(title, [_figure(row, name, digits, sign) for row in rows], optional=True)
+    def figures(title: str, name: str, digits: Digits, sign: str = "", note: str = "") -> Column:
+        return Column(title, [_figure(row, name, digits, sign) for row in rows], optional=True, note=note)
 
-    def plain(title: str, name: str, write: Callable[[Any], str]) -> Column:
+    def plain(title: str, name: str, write: Callable[[Any], str], note: str = "") -> Column:
         entries = [
             MISSING if pd.isna(row[name]) else Entry(write(row[name]), order=row[name]) for row in rows
         ]
-        return Column(title, entries, optional=True)
+        return Column(title, entries, optional=True, note=note)
 
+    verdicts = _with_bars([_verdict(row, digits, baselines, len(rows) > 1) for row in rows], frame, digits)
     columns = [
         replace(plain("#", "rank", str), is_label=True, optional=False),
         labels("/".join(standings.varying), names),
-        Column(digits.heading, _with_bars([_verdict(row, digits, baselines) for row in rows], frame, digits)),
+        Column(digits.heading, verdicts, note=standings.metric.remark),
     ]
-    for letter, name in zip(ascii_lowercase, baselines, strict=False):
-        columns.append(replace(figures(f"less {letter}", f"minus_{name}", digits, "+"), optional=False))
-        columns.append(Column(f"p ({letter})", [p_value(row[f"p_{name}"]) for row in rows]))
+    for letter, (name, short) in zip(ascii_lowercase, baselines.items(), strict=False):
+        note = f"vs {letter}: this system's {standings.metric.title} less that of {short}."
+        columns.append(replace(figures(f"vs {letter}", f"minus_{name}", digits, "+", note), optional=False))
+        if standings.has_intervals:
+            columns.append(Column(f"p ({letter})", [p_value(row[f"p_{name}"]) for row in rows]))
     for other in standings.metrics[1:]:
         own = Digits.suiting(other, frame[other.column].to_numpy())
-        columns.append(figures(own.heading, other.column, own))
-    columns += [plain("State", "state_bytes", size), plain("Update", "update_seconds", duration)]
-    if "worst" in frame:
-        worst = [
-            replace(digits.entry(row["worst"]), detail=row["worst_condition"])
-            if row["status"] == "ok"
-            else MISSING
-            for row in rows
-        ]
-        columns.append(Column("Worst condition", worst, optional=True))
+        columns.append(figures(own.heading, other.column, own, note=other.remark))
+    columns += [
+        plain(title, name, write, f"{title}: {meaning}, at the last step.")
+        for name, (title, meaning, write) in COSTS.items()
+        if any(write(cost) != write(0) for cost in frame[name].dropna())
+    ]
+    if "worst" in frame and standings.ranked:
+        columns.append(Column("Worst condition", [_worst(row, digits) for row in rows], optional=True))
     if "chosen" in frame:
         columns.append(Column("Chosen on dev", [Entry(row["chosen"]) for row in rows], optional=True))
     columns += [plain(name, name, amount) for name in standings.record["counters"] if (frame[name] > 0).any()]
 
     remarks = [
-        notes.averaging(standings),
         *_key(rows, standings.metric, baselines),
+        notes.averaging(standings),
+        *notes.shared(standings.systems[0], standings.varying),
         *notes.remarks(standings),
-        *filter(None, (metric.remark for metric in standings.metrics)),
-        "State (what is kept) and update (time to adapt) are per speaker, at the last step.",
     ]
     return Table(f"{_heading(digits)}: {notes.title(standings)}", columns, remarks, names)
 
@@ -86,8 +92,8 @@ def side_by_side(runs: Mapping[str, Standings], by: Sequence[str] = (), against:
         places: dict[str, dict[str, Entry]] = {}
         for row in tables[run].to_dict("records"):
             parts = [run] * (several or not by) + [row["condition"] for _ in {"condition"} & set(by)]
-            parts += [f"step {row['step']}" for _ in {"step"} & set(by)]
-            entry = _verdict(row, digits, baselines)
+            parts += [notes.step_name(standings, row["step"]) for _ in {"step"} & set(by)]
+            entry = _verdict(row, digits, baselines, len(standings.systems) > 1)
             places.setdefault(", ".join(parts), {})[row["system"]] = replace(entry, heat=heat(entry.order))
             every_row.append(row)
         columns += [
@@ -99,14 +105,28 @@ def side_by_side(runs: Mapping[str, Standings], by: Sequence[str] = (), against:
         ]
         remarks += [f"{run}: {' '.join(own_notes)}"] if several else own_notes
 
-    remarks += [
+    remarks = [
         *_key(every_row, first.metric, _baselines(first, against)),
+        *remarks,
+        *notes.shared(first.systems[0], axes),
+        *_unlike(runs),
         *filter(None, [first.metric.remark]),
     ]
     split = f" by {' and '.join(by)}" if by else ""
     return Table(
         _heading(digits) + split + f": {notes.title(first)}" * (not several), columns, remarks, names
     )
+
+
+def _unlike(runs: Mapping[str, Standings]) -> Iterator[str]:
+    """Runs are matched by label, and a label need not mean the same in each."""
+    methods: dict[str, set[str]] = {}
+    for standings in runs.values():
+        for axis, choices in standings.record["axes"].items():
+            for label, choice in choices.items():
+                methods.setdefault(f"{axis} {label}", set()).add(repr(choice["method"]))
+    if differing := [name for name, settings in methods.items() if len(settings) > 1]:
+        yield f"Same label, but other settings from run to run: {listing(differing)}."
 
 
 def _heading(digits: Digits) -> str:
@@ -122,14 +142,21 @@ def _figure(row: Row, name: str, digits: Digits, sign: str = "") -> Entry:
     return digits.entry(row[name], row[f"{name}_low"], row[f"{name}_high"], sign)
 
 
-def _verdict(row: Row, digits: Digits, baselines: Mapping[str, str]) -> Entry:
+def _worst(row: Row, digits: Digits) -> Entry:
+    if row["status"] != "ok":
+        return MISSING
+    entry = _figure(row, "worst", digits)
+    return replace(entry, detail=f"{entry.detail} {row['worst_condition']}".lstrip())
+
+
+def _verdict(row: Row, digits: Digits, baselines: Mapping[str, str], has_rivals: bool) -> Entry:
     entry = _figure(row, digits.metric.column, digits)
     if entry is MISSING:
-        return Entry(row["status"].partition(" ")[0] if ";" not in row["status"] else "-")
+        return Entry(row["status"].partition(" ")[0] if ";" not in row["status"] else "not run")
     marks = "".join(
         letter for letter, name in zip(ascii_lowercase, baselines, strict=False) if row[f"p_{name}"] < ALPHA
     )
-    return replace(entry, best=row["tied"] is True, marks=marks)
+    return replace(entry, best=has_rivals and row["tied"] is True, marks=marks)
 
 
 def _key(rows: Sequence[Row], metric: MetricInfo, baselines: Mapping[str, str]) -> Iterator[str]:
@@ -138,7 +165,7 @@ def _key(rows: Sequence[Row], metric: MetricInfo, baselines: Mapping[str, str]) 
         certain = any(math.isnan(row[f"{metric.column}_low"]) for row in tested)
         yield notes.INTERVALS + " There is none where every resample agrees, as with no errors." * certain
     for letter, name in zip(ascii_lowercase, baselines.values() if tested else (), strict=False):
-        yield f"{letter}: differs from {name} (paired test, p < {ALPHA} Holm-corrected in each run)."
+        yield f"{letter}: differs from {name} (paired test, p < {ALPHA} after Holm's correction)."
 
 
 def _with_bars(entries: Sequence[Entry], frame: pd.DataFrame, digits: Digits) -> list[Entry]:

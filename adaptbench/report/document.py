@@ -1,7 +1,7 @@
 """What a report says, apart from how it is printed. All strings are plain text; each format escapes them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from adaptbench.base.errors import printable
@@ -35,6 +35,12 @@ class Column:
     """It says what the row is, so it is set flush left and repeated when a table is split."""
     optional: bool = False
     """It may be left out where there is no room."""
+    note: str = ""
+    """Stands under the table wherever the column is shown."""
+
+
+Fits: TypeAlias = Callable[[Sequence[Column]], bool]
+"""Whether a format has room for these columns side by side."""
 
 
 @dataclass(frozen=True)
@@ -51,15 +57,33 @@ class Table:
     def rows(self) -> list[tuple[Entry, ...]]:
         return list(zip(*(column.entries for column in self.columns), strict=True))
 
-    @property
-    def has_best(self) -> bool:
-        return any(entry.best for column in self.columns for entry in column.entries)
-
     def notes_with(self, best_mark: str) -> list[str]:
-        """The notes, led by the meaning of the way in which a format marks the best."""
-        return [f"{best_mark}: the best of its column, or too close to tell from it."] * self.has_best + [
-            *self.notes
-        ]
+        """All notes, led by the meaning of the way in which a format marks the best."""
+        marked = sum(any(entry.best for entry in column.entries) for column in self.columns)
+        best = f"{best_mark}: the best{' of its column' * (marked > 1)}, or too close to tell from it."
+        notes = [best * bool(marked), *self.notes, *(column.note for column in self.columns)]
+        return list(dict.fromkeys(filter(None, notes)))
+
+    def abridged(self, fits: Fits) -> "Table":
+        """If it is too wide, the optional columns lose their details, and go in while there is room."""
+        if fits(self.columns):
+            return self
+        kept = {number: column for number, column in enumerate(self.columns) if not column.optional}
+        for number, column in enumerate(self.columns):
+            bare = replace(column, entries=[replace(entry, detail="") for entry in column.entries])
+            if column.optional and fits([*kept.values(), bare]):
+                kept[number] = bare
+        return replace(self, columns=[kept[number] for number in sorted(kept)])
+
+    def parts(self, fits: Fits) -> list[list[Column]]:
+        """The columns, cut into groups that fit, each with the labels."""
+        labels = [column for column in self.columns if column.is_label]
+        parts = [list(labels)]
+        for column in (column for column in self.columns if not column.is_label):
+            if len(parts[-1]) > len(labels) and not fits([*parts[-1], column]):
+                parts.append(list(labels))
+            parts[-1].append(column)
+        return parts
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from adaptbench.base import listing
-from adaptbench.report.wording import Digits, amount, counted, joined
+from adaptbench.base import counted, listing
+from adaptbench.report.wording import Digits, amount, joined
 from adaptbench.results import Standings, System
 from adaptbench.results.folder import SYSTEM_AXES
 from adaptbench.stats import FEWEST_SPEAKERS
@@ -25,10 +25,11 @@ def answer(standings: Standings) -> str:
     if np.isfinite(low):
         figure += f" (95% interval {digits(float(low))} to {digits(float(high))})"
     leader = standings.short_name(standings.ranked[0])
+    name = "mean " * (standings.estimate.value[0].size > 1) + metric.title
     if not others:
-        return f"The {metric.title} of {leader} is {figure}."
+        return f"The {name} of {leader} is {figure}."
 
-    lead = f"{leader} has the {'highest' if metric.higher_is_better else 'lowest'} {metric.title}, {figure}"
+    lead = f"{leader} has the {'highest' if metric.higher_is_better else 'lowest'} {name}, {figure}"
     tied = [standings.short_name(standings.systems[number]) for number in np.flatnonzero(standings.tied)[1:]]
     if not standings.has_intervals:
         return f"{lead}, but with {counted(standings.speakers, 'speaker')} that may be chance."
@@ -55,15 +56,18 @@ def caveats(standings: Standings) -> list[str]:
 
 def averaging(standings: Standings, over_conditions: bool = True, over_steps: bool = True) -> str:
     record, tested = standings.record, standings.record["tested"]
+    seconds = seconds_adapted_on(standings)
+    amounts = f" (adapted on 0 to {seconds[-1]:g} s)" if seconds else ""
     spans = {
         f"{len(standings.conditions)} conditions ({listing(standings.conditions, 4)})": over_conditions
         and len(standings.conditions) > 1,
-        f"steps 0 to {standings.steps - 1}": over_steps and standings.steps > 1,
+        f"steps 0 to {standings.steps - 1}{amounts}": over_steps and standings.steps > 1,
         f"{len(record['folds'])} folds": len(record["folds"]) > 1,
         f"{len(record['seeds'])} seeds": len(record["seeds"]) > 1,
     }
     means = joined([what for what, averaged in spans.items() if averaged])
-    trials = f"{_range(tested['trials'])} trials a step"
+    trials = f"{_range(tested['trials'])} {'trials' if 'target_trials' in tested else 'utterances'}"
+    trials += " a step" * (standings.steps > 1)
     if "target_trials" in tested:
         trials += f" ({_range(tested['target_trials'])} of them target trials)"
     return (
@@ -73,11 +77,26 @@ def averaging(standings: Standings, over_conditions: bool = True, over_steps: bo
     )
 
 
+def seconds_adapted_on(standings: Standings) -> list[float]:
+    """By each step, if steps are amounts of speech. Nothing if they are sessions."""
+    seconds = standings.record["timeline"].get("seconds")
+    return [0, *seconds] if seconds else []
+
+
+def step_name(standings: Standings, step: int, prefix: str = "step ") -> str:
+    seconds = seconds_adapted_on(standings)
+    return f"{seconds[step]:g} s" if seconds else f"{prefix}{step}"
+
+
+def shared(system: System, named: Sequence[str]) -> Iterator[str]:
+    """The labels that a table leaves out, if its names have only the `named` axes."""
+    if rest := [f"{axis} {system.labels[axis]}" for axis in SYSTEM_AXES if axis not in named]:
+        yield f"All share {joined(rest)}."
+
+
 def remarks(standings: Standings, systems: Sequence[System] = ()) -> Iterator[str]:
     """What else bears on a table of these `systems`; by default, of all."""
     systems = systems or standings.systems
-    if shared := [axis for axis in SYSTEM_AXES if axis not in standings.varying]:
-        yield f"All share {joined([f'{axis} {standings.systems[0].labels[axis]}' for axis in shared])}."
     if standings.record["timeline"]["test_set_changes"]:
         yield TEST_SET_CHANGES
     if any(system.chosen for system in systems):

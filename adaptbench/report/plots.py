@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from adaptbench.base import Floats
 from adaptbench.report import notes
+from adaptbench.report.boards import COSTS
 from adaptbench.report.chart import COLOURS, Axis, Chart, Panel, Series
 from adaptbench.report.document import Block
-from adaptbench.report.wording import duration, size
+from adaptbench.report.wording import TIME_DECIMALS
 from adaptbench.results import MetricInfo, Standings
 from adaptbench.stats import Estimate, Roc
 
@@ -57,13 +58,19 @@ def panels(
     return [Panel(title, x_axis, y_axis, series) for title, x_axis, series in drawn if series]
 
 
+def step_axis(standings: Standings) -> Axis:
+    axis = Axis.through(STEP_TITLE, range(standings.steps))
+    if seconds := notes.seconds_adapted_on(standings):
+        return replace(axis, title="Speech adapted on (s)", label=lambda step: f"{seconds[int(step)]:g}")
+    return axis
+
+
 def by_step(standings: Standings) -> Iterator[Block]:
-    steps = range(standings.steps)
-    axis = Axis.through(STEP_TITLE, steps)
+    steps, axis = range(standings.steps), step_axis(standings)
     curves = [(name, axis, steps, standings.estimate[:, n]) for n, name in enumerate(standings.conditions)]
     if len(steps) > 1 and (drawn := panels(standings, standings.metric, curves)):
         changes = f" {notes.TEST_SET_CHANGES}" * standings.record["timeline"]["test_set_changes"]
-        caption = f"{standings.metric.title} as sessions accumulate, under each condition. {_key(standings)}"
+        caption = f"{standings.metric.title} as adaptation goes on, under each condition. {_key(standings)}"
         yield Chart("by-step", caption + changes, drawn)
 
 
@@ -91,7 +98,8 @@ def by_severity(standings: Standings) -> Iterator[Block]:
             curves.append((", ".join([entries, *rest]), Axis.through(parameters[-1], x), x, estimate))
     if drawn := panels(standings, standings.metric, curves):
         against = ", ".join(dict.fromkeys(parameters))
-        caption = f"{standings.metric.title} against {against}, as a mean over steps. {_key(standings)}"
+        mean = ", as a mean over steps" * (standings.steps > 1)
+        caption = f"{standings.metric.title} against {against}{mean}. {_key(standings)}"
         yield Chart("by-severity", caption, drawn)
 
 
@@ -119,7 +127,9 @@ def det_curves(standings: Standings) -> Iterator[Block]:
     some = f", for {len(shown)} of the conditions" * (len(shown) < len(standings.conditions))
     caption = (
         f"DET curves at step {last}{some}, on probit axes. Lower left is better, and the dotted line is "
-        "where the two errors are equal. Each curve's misses are a mean over folds and seeds."
+        "where the two errors are equal."
+        + " Misses are a mean over folds and seeds."
+        * (folds * len(standings.record["seeds"]) > 1)
     )
     if drawn:
         yield Chart("det", caption, drawn)
@@ -127,9 +137,9 @@ def det_curves(standings: Standings) -> Iterator[Block]:
 
 def against_cost(standings: Standings) -> Iterator[Block]:
     drawn = []
-    for column, title, write in (("state_bytes", "State", size), ("update_seconds", "Update time", duration)):
-        costs = standings.column(column)[..., -1].mean(axis=1)
-        if len(standings.ranked) > 1 and np.isfinite(costs).any():
+    for column, (title, _, write) in COSTS.items():
+        costs = standings.column(column)[..., -1].mean(axis=1).round(TIME_DECIMALS)
+        if len(set(costs[: len(standings.ranked)])) > 1 and np.isfinite(costs).any():
             axis = Axis.around(f"{title} for one speaker", costs, write)
             drawn += panels(
                 standings, standings.metric, [(title, axis, costs[:, None], standings.overall[:, None])]
@@ -140,7 +150,7 @@ def against_cost(standings: Standings) -> Iterator[Block]:
 
 
 def _key(standings: Standings) -> str:
-    bars = "Bars are 95% intervals; they overlap more than paired tests would. " * standings.has_intervals
+    bars = "Bars are 95% intervals; systems whose bars overlap may still differ. " * standings.has_intervals
     chosen = "The best system with each adaptation, then with each other choice, is in colour."
     return (bars + chosen * (len(standings.systems) > len(COLOURS))).strip()
 

@@ -4,9 +4,8 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from adaptbench.base import listing
-from adaptbench.report.document import Block, Listing, Table, labels
-from adaptbench.report.wording import counted
+from adaptbench.base import counted, listing
+from adaptbench.report.document import Block, Listing, Table, labels, one_line
 from adaptbench.results import Standings
 from adaptbench.results.folder import AXES
 from adaptbench.stats import speaker_weights
@@ -35,7 +34,7 @@ def making(standings: Standings) -> Iterator[Block]:
         "Background": record["background"] and _corpus(record["background"]),
         "Task": f"{record['task']}: {record['timeline']['summary']}. {' '.join(record['notes'])}",
         "Protocol": protocol,
-        "Sample rate": f"{record['suite']['sample_rate']} Hz",
+        "Audio": f"Used at {record['suite']['sample_rate']} Hz",
         "Seeds": listing(record["seeds"], 100),
         "Intervals": standings.has_intervals
         and f"From {draws:,} resamples of the speakers, the same for every system. They allow for other "
@@ -46,20 +45,19 @@ def making(standings: Standings) -> Iterator[Block]:
     facts = {name: fact for name, fact in facts.items() if fact}
     yield Table("The run", [labels("", list(facts)), labels("", list(facts.values()))])
 
-    methods = [(axis, label, each["method"]) for axis in AXES for label, each in record["axes"][axis].items()]
-    columns = [
-        labels("Axis", [axis for axis, _, _ in methods]),
-        labels("Label", [label for _, label, _ in methods]),
-        labels("Methods", [_shown(method) or "nothing" for _, _, method in methods]),
+    methods = [
+        f"{axis} {label}: {_shown(each['method']) or 'nothing'}"
+        for axis in AXES
+        for label, each in record["axes"][axis].items()
     ]
-    yield Table("Every method, with all its parameters", columns)
+    yield Listing("Every method, with all its parameters", "\n\n".join(map(one_line, methods)))
     roles = [
         f"Fold {fold}, {role.replace('_', ' ')} ({len(names)}): {listing(names, 200)}"
         for fold, cast in enumerate(record["folds"])
         for role, names in cast.items()
         if names
     ]
-    yield Listing("The speakers' roles", "\n".join(roles))
+    yield Listing("The speakers' roles", "\n".join(map(one_line, roles)))
 
 
 def _corpus(corpus: Mapping[str, Any]) -> str:

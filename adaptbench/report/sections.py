@@ -3,16 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from adaptbench.base import Floats
 from adaptbench.report import analysis, boards, notes, plots, provenance
-from adaptbench.report.document import Block, Column, Document, Listing, Section, Table, labels
-from adaptbench.report.wording import Digits
+from adaptbench.report.document import Block, Document, Section
 from adaptbench.results import Standings
-
-_SUMMARY_SYSTEMS = 12
-_SUMMARY_CONDITIONS = 2
 
 
 def _heat_map(standings: Standings) -> Iterator[Block]:
@@ -60,40 +53,3 @@ def report(
 
     answer = " ".join(each(lambda standings: [notes.answer(standings)]))
     return Document(", ".join(runs) if several else notes.title(first), parts, answer, each(notes.caveats))
-
-
-def summary(standings: Standings) -> Document:
-    """What a run prints when it ends: short tables, without the intervals of each step and condition."""
-    shown, conditions = plots.featured(standings, _SUMMARY_SYSTEMS), standings.conditions
-    values = standings.estimate.value[shown]
-    digits = Digits.suiting(standings.metric, values)
-    names = labels("/".join(standings.varying), [standings.short_name(standings.systems[n]) for n in shown])
-
-    def table(split: str, titles: Iterable[object], figures: Floats) -> Table:
-        columns = zip(map(str, titles), figures.T, strict=True)
-        entries = [Column(title, [digits.entry(value) for value in own]) for title, own in columns]
-        return Table(f"{digits.heading} by {split}", [names, *entries])
-
-    def steps(which: str, figures: Floats) -> Table:
-        with_mean = np.column_stack([figures, figures.mean(axis=1)])
-        return table(f"step, {which}", [*range(standings.steps), "mean"], with_mean)
-
-    if standings.steps > 1 and len(conditions) <= _SUMMARY_CONDITIONS:
-        blocks = [steps(name, values[:, number]) for number, name in enumerate(conditions)]
-    else:
-        blocks = [table("condition", conditions, values.mean(axis=2))] * (len(conditions) > 1)
-        blocks += [steps("as a mean over conditions", values.mean(axis=1))] * (standings.steps > 1)
-    total = len(standings.systems)
-    some = [f"Apart from the leaderboard, these are {len(shown)} of the {total} systems."] * (
-        len(shown) < total
-    )
-    more = f'All columns and intervals: adaptbench report "{standings.run.folder}" [--by step]'
-    parts = [
-        replace(boards.leaderboard(standings), brief=True),
-        *blocks,
-        *some * bool(blocks),
-        Listing("", more),
-    ]
-    return Document(
-        notes.title(standings), [Section("", parts)], notes.answer(standings), notes.caveats(standings)
-    )

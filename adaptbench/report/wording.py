@@ -10,6 +10,8 @@ from adaptbench.report.document import Entry
 from adaptbench.results import MetricInfo
 
 MISSING = Entry("-")
+TIME_DECIMALS = 5
+"""A time shorter than this is only the overhead of a call."""
 
 
 @dataclass(frozen=True)
@@ -76,16 +78,12 @@ def size(count: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    return _in_units(float(f"{seconds:.2g}"), {"s": 1, "ms": 1e-3})
+    return _in_units(float(f"{round(seconds, TIME_DECIMALS):.2g}"), {"s": 1, "ms": 1e-3})
 
 
 def _in_units(value: float, units: dict[str, float]) -> str:
     unit = next((unit for unit, worth in units.items() if value >= worth), list(units)[-1])
     return f"{amount(value / units[unit])} {unit}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def joined(items: list[str]) -> str:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
+from pyarrow import parquet
 
 from adaptbench.base import InputError, did_you_mean, listing
 from adaptbench.results import frames
@@ -155,8 +156,9 @@ class Run:
         return [{name: values[a:b] for name, values in columns.items()} for a, b in pairwise(bounds)]
 
     def _read(self, name: str) -> pd.DataFrame:
-        with self._reading(name) as path:
-            return pd.read_parquet(path)
+        # pandas' own reader loads pyarrow's dataset layer, which takes longer than most of these files.
+        with self._reading(name) as path, parquet.ParquetFile(path) as file:
+            return cast("pd.DataFrame", file.read(use_threads=False).to_pandas())
 
     @contextmanager
     def _reading(self, name: str) -> Iterator[Path]:

@@ -11,7 +11,7 @@ from adaptbench.base import Floats, Mask
 from adaptbench.results.folder import SYSTEM_AXES
 from adaptbench.results.metric_info import MetricInfo
 from adaptbench.results.systems import ABSENT, System, conditions_of, decided, find, sweeps_among, systems_of
-from adaptbench.stats import FEWEST_SPEAKERS, Estimate, confidence_set
+from adaptbench.stats import FEWEST_SPEAKERS, Estimate, confidence_set, mean_over_folds
 
 if TYPE_CHECKING:
     from adaptbench.methods import Outcomes
@@ -66,9 +66,10 @@ class Standings:
     def estimate_of(self, metric: MetricInfo, systems: Sequence[System] | None = None) -> Estimate:
         """(systems, conditions, steps): the mean over seeds and folds."""
         measured = self.run.measured(metric)
-        value, resamples = (
-            self.gathered(each, systems).mean(axis=2) for each in (measured.value, measured.resamples)
-        )
+        numbers = {name: number for number, name in enumerate(self.record["speakers"])}
+        tested = [[numbers[name] for name in roles["targets"]] for roles in self.record["folds"]]
+        value = self.gathered(measured.value, systems).mean(axis=2)
+        resamples = mean_over_folds(self.gathered(measured.resamples, systems), tested, len(numbers))
         return Estimate(np.concatenate([value[..., None], resamples], axis=-1), self.speakers)
 
     @cached_property

@@ -4,7 +4,7 @@ from adaptbench.stats.estimate import ALPHA, FEWEST_SPEAKERS, Estimate, Span
 from adaptbench.stats.logistic import logistic, logistic_regression
 from adaptbench.stats.measured import Measured
 from adaptbench.stats.multiple import confidence_set, holm
-from adaptbench.stats.resampling import Pairs, speaker_weights
+from adaptbench.stats.resampling import Pairs, mean_over_folds, speaker_weights
 from adaptbench.stats.roc import Roc, RocByPair
 from adaptbench.stats.threshold import threshold_for
 
@@ -21,6 +21,7 @@ __all__ = [
     "holm",
     "logistic",
     "logistic_regression",
+    "mean_over_folds",
     "speaker_weights",
     "threshold_for",
 ]

@@ -14,11 +14,13 @@ def confidence_set(losses: Estimate) -> Mask:
     """
     values, draws = losses.value, losses.figures[:, 1:]
     draws = draws[:, np.isfinite(draws).all(axis=0)]
+    kept = np.ones(len(values), bool)
+    if draws.shape[1] < 1 / ALPHA:
+        return kept
     noise = draws - draws.mean(axis=1, keepdims=True)
     # The standard errors rest on few speakers. This widens the null as Student's t widens the normal.
     doubt = np.sqrt(losses.speakers / seeded("doubt").chisquare(losses.speakers - 1, draws.shape[1]))
 
-    kept = np.ones(len(values), bool)
     while kept.sum() > 1:
         relative = noise[kept] - noise[kept].mean(axis=0)
         spread = relative.std(axis=1)

@@ -1,5 +1,6 @@
 """Resampling speakers. Trials that share a speaker are not independent, so speakers are what is drawn."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -20,6 +21,20 @@ def speaker_weights(count: int) -> Floats:
     """
     drawn = seeded("speaker resamples", count).multinomial(count, np.full(count, 1 / count), DRAWS)
     return read_only(np.vstack([np.ones(count), drawn]))
+
+
+def mean_over_folds(resamples: Floats, tested: Sequence[Sequence[int]], count: int) -> Floats:
+    """(..., steps, draws) from (..., folds, steps, draws). `tested` has each fold's speakers, of `count`.
+
+    In each draw a fold counts by how often its speakers were drawn. A plain mean would miss how speakers of
+    different folds differ, which is all the doubt there is when each fold tests one.
+    """
+    weights = speaker_weights(count)[1 : 1 + resamples.shape[-1]]
+    shares = np.array([weights[:, list(own)].mean(axis=1) for own in tested], resamples.dtype)
+    known = ~np.isnan(resamples)
+    totals = [np.einsum("...fsd,fd->...sd", each, shares) for each in (np.where(known, resamples, 0), known)]
+    with np.errstate(invalid="ignore"):
+        return np.asarray(totals[0] / totals[1])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """LaTeX tables that need only booktabs."""
 
 import re
+from collections.abc import Sequence
 
 from adaptbench.report.document import Column, Document, Entry, Table, one_line
 
@@ -28,28 +29,39 @@ def render(document: Document) -> str:
     return "% Needs \\usepackage{booktabs}\n" + "\n".join(tables)
 
 
-def _table(table: Table, document: Document) -> str:
+def _table(whole: Table, document: Document) -> str:
     """A float can drift pages away, so each one carries the caveats."""
-    columns = list(table.columns)
-    while sum(map(_width, columns)) > _LINE_CHARACTERS and columns[-1].optional:
-        columns.pop()
-    rows = zip(*(map(_entry, column.entries) for column in columns), strict=True)
+    table = whole.abridged(_fits)
+    shown = {column.title for column in table.columns}
+    left_out = ", ".join(column.title for column in whole.columns if column.title not in shown)
     notes = " ".join(map(_text, [*document.caveats, *table.notes_with("Bold")]))
     lines = [
+        *[f"% Left out for lack of room: {one_line(left_out)}"] * bool(left_out),
         r"\begin{table}",
         r"\centering\small",
         rf"\caption{{{_text(table.caption)}}}",
+        *(line for columns in table.parts(_fits) for line in _tabular(columns)),
+        rf"\parbox{{\linewidth}}{{\footnotesize {notes}}}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _tabular(columns: Sequence[Column]) -> list[str]:
+    rows = zip(*(map(_entry, column.entries) for column in columns), strict=True)
+    return [
         rf"\begin{{tabular}}{{{''.join('l' if column.is_label else 'r' for column in columns)}}}",
         r"\toprule",
         " & ".join(_text(column.title) for column in columns) + r" \\",
         r"\midrule",
         *(" & ".join(row) + r" \\" for row in rows),
         r"\bottomrule",
-        r"\end{tabular}",
-        rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {notes}}}",
-        r"\end{table}",
+        r"\end{tabular}\par\smallskip",
     ]
-    return "\n".join(lines) + "\n"
+
+
+def _fits(columns: Sequence[Column]) -> bool:
+    return sum(map(_width, columns)) <= _LINE_CHARACTERS
 
 
 def _width(column: Column) -> int:

@@ -8,12 +8,12 @@ from adaptbench.report.document import Document, Entry, Table, one_line
 
 
 def render(document: Document) -> str:
-    paragraphs = [f"> {_text(line)}" for line in document.caveats]
+    paragraphs = [_paragraph(document.answer), *(f"> {_paragraph(line)}" for line in document.caveats)]
     for block in (block for section in document.sections for block in section.blocks):
         if isinstance(block, Table):
             paragraphs += _table(block)
         elif isinstance(block, str):
-            paragraphs.append(_text(block))
+            paragraphs.append(_paragraph(block))
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
@@ -25,12 +25,17 @@ def _table(table: Table) -> Iterator[str]:
     ]
     yield f"**{_text(table.caption)}**"
     yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    yield " ".join(map(_text, table.notes_with("Bold")))
+    yield _paragraph(" ".join(table.notes_with("Bold")))
 
 
 def _entry(entry: Entry) -> str:
     text = f"**{_text(entry.text)}**" if entry.best else _text(entry.text)
     return f"{text}{f'<sup>{entry.marks}</sup>' * bool(entry.marks)} {_text(entry.detail)}".rstrip()
+
+
+def _paragraph(text: str) -> str:
+    """It may start with a label, which must not open a heading or a list."""
+    return re.sub(r"^(\d*)([#+.)-])(?=[ #-])", r"\1\\\2", _text(text).lstrip())
 
 
 def _text(text: str) -> str:

@@ -12,15 +12,17 @@ from adaptbench.report.document import Document, one_line
 # A panel's plotting area in pixels; ticks and titles lie around it.
 WIDTH, HEIGHT = 330, 230
 _MARKER_RADIUS = 3.6
+_HERE = Path(__file__).parent
 
 
 def render(document: Document) -> str:
     environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
+        loader=FileSystemLoader(_HERE),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # it is rendered once, and optimising costs more than that
     )
     environment.filters |= {
         "line": _line,
@@ -28,9 +30,13 @@ def render(document: Document) -> str:
         "markers": _markers,
         "kind": _kind,
         "shown": one_line,
+        "detail_width": lambda column: max(len(entry.detail) for entry in column.entries),
     }
     template = environment.get_template("page.jinja")
-    return template.render(document=document, colours=COLOURS, grey=GREY, width=WIDTH, height=HEIGHT)
+    style, script = ((_HERE / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
+    return template.render(
+        document=document, css=style, js=script, colours=COLOURS, grey=GREY, width=WIDTH, height=HEIGHT
+    )
 
 
 def _kind(block: object) -> str:

@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import click
 from rich.cells import cell_len
@@ -31,33 +30,19 @@ def render(document: Document, width: int = 80) -> str:
 
 def _table(table: Table, width: int) -> Iterator[str]:
     """A table that is too wide is cut into several, each with the labels."""
-    columns = _abridged(table.columns, width) if table.brief else table.columns
-    labels = [column for column in columns if column.is_label]
-    parts = [list(labels)]
-    for column in (column for column in columns if not column.is_label):
-        if len(parts[-1]) > len(labels) and _width([*parts[-1], column]) > width:
-            parts.append(list(labels))
-        parts[-1].append(column)
 
+    def fits(columns: Sequence[Column]) -> bool:
+        return _width(columns) <= width
+
+    table = table.abridged(fits) if table.brief else table
     caption = [click.style(_filled(table.caption, width), bold=True)]
     texts = []
-    for part in parts:
+    for part in table.parts(fits):
         heading, *rows = (_GAP.join(row).rstrip() for row in zip(*map(_lines, part), strict=True))
         texts.append("\n".join([heading, "-" * _width(part), *rows]))
     notes = [_filled(note, width, "  ") for note in table.notes_with("*")]
     yield "\n".join([*caption, "\n\n".join(texts)])
     yield "\n".join(notes)
-
-
-def _abridged(columns: Sequence[Column], width: int) -> Sequence[Column]:
-    """If they do not all fit, the optional columns lose their details, and go in while there is room."""
-    if _width(columns) <= width:
-        return columns
-    kept = [column for column in columns if not column.optional]
-    for column in (column for column in columns if column.optional):
-        bare = replace(column, entries=[replace(entry, detail="") for entry in column.entries])
-        kept += [bare] * (_width([*kept, bare]) <= width)
-    return kept
 
 
 def _width(columns: Sequence[Column]) -> int:
@@ -73,7 +58,9 @@ def _lines(column: Column) -> list[str]:
     marks = _padded(["*" * entry.best + entry.marks for entry in entries], right=False)
     details = _padded([f" {entry.detail}".rstrip() for entry in entries], right=False)
     joined = [text + mark + detail for text, mark, detail in zip(texts, marks, details, strict=True)]
-    return _padded([column.title, *joined], right=not any(entry.detail for entry in entries))
+    if any(entry.detail for entry in entries):
+        return _padded([column.title, *joined], right=False)
+    return _padded([column.title + " " * len(marks[0]), *joined], right=True)
 
 
 def _padded(texts: Sequence[str], right: bool) -> list[str]:

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
+import numpy as np
 from pydantic import Field
 
-from adaptbench.base import State
+from adaptbench.base import Floats, State
 from adaptbench.methods.background import Background
 from adaptbench.methods.context import Context
 from adaptbench.methods.method import Method
@@ -54,6 +55,11 @@ class Adaptation(Method):
         return speaker
 
 
+def admitted(before: Speaker, after: Speaker, session: Speech, context: Context) -> Floats:
+    """How much an update took of each utterance: what it says, or else all; none if it changed nothing."""
+    return np.asarray(np.prod([np.full(len(session), float(after is not before)), *context.admitted], axis=0))
+
+
 class AdaptationChain(Adaptation):
     """Each adaptation starts from the model, and hears the features, that the one before produced."""
 
@@ -99,10 +105,13 @@ class AdaptationChain(Adaptation):
         session: Speech,
         context: Context,
     ) -> Speaker:
-        model, advanced = context.model, []
+        model, advanced, taken = context.model, [], []
         for number, (step, own) in enumerate(self._with_contexts(context)):
             # A member with no memory has no model of its own either: it follows the one before.
             before = members[number] if members and members[number].state is not None else Speaker(model)
-            advanced.append(advance(step, before, session, replace(own, model=model)))
+            own = replace(own, model=model, admitted=[])
+            advanced.append(advance(step, before, session, own))
+            taken.append(admitted(before, advanced[-1], session, own))
             model, session = advanced[-1].model, advanced[-1].transformed(session)
+        context.admitted.append(np.max(taken, axis=0))  # what any member lets in reaches the model
         return Speaker(model, advanced, tuple(each for member in advanced for each in member.transforms))

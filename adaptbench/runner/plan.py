@@ -63,6 +63,7 @@ def make_plan(source: SuiteSource, workspace: Workspace) -> Plan:
     if not table.corpus:
         raise InputError(f"{where} has no [corpus]. Add one, or give --corpus.")
     corpus = workspace.intake.open(table.corpus, source.folder, f"{where}: corpus", protocol.pseudo_sessions)
+    suite = suite.on(corpus.ready_made) if corpus.ready_made else suite
     background = None
     if table.background is not None:
         background = workspace.intake.open(table.background, source.folder, f"{where}: background")

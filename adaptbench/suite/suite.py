@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from adaptbench.base import InputError, did_you_mean
 from adaptbench.methods import Adaptation, Condition, FrontEnd, Method, Metric, Model, Scoring
 from adaptbench.registry import Registry, build_method
+from adaptbench.signal import Description
 from adaptbench.suite.files import SuiteSource
 from adaptbench.suite.grammar import MOST_CELLS, Choice, Grammar
 
@@ -22,6 +23,7 @@ AXES: dict[str, type[Method]] = {
     "scoring": Scoring,
     "condition": Condition,
 }
+CORPUS_KINDS = ("audio", "frames", "embeddings")
 
 
 class SuiteTable(BaseModel):
@@ -109,17 +111,24 @@ class Suite:
             for choice in grammar.choices(Metric, "", entry, f"{where}: metrics")
         ]
         _refuse_repeats((metric.column for metric in metrics), f"{where}: metrics")
-        return cls(source, table, axes, metrics, _cells(axes, table.exclude, where))
+        return cls(source, table, axes, metrics, _cells(axes, table.exclude, "audio", where))
+
+    def on(self, ready_made: Description) -> Self:
+        """For a corpus of ready-made features: an `exclude` rule may hold for one kind of `corpus` only."""
+        kind = "embeddings" if ready_made.embedding else "frames"
+        return replace(self, cells=_cells(self.axes, self.table.exclude, kind, self.source.where))
 
 
 def _cells(
-    axes: Mapping[str, list[Choice]], exclude: list[dict[str, str | list[str]]], where: str
+    axes: Mapping[str, list[Choice]], exclude: list[dict[str, str | list[str]]], corpus: str, where: str
 ) -> list[Cell]:
     if (count := math.prod(map(len, axes.values()))) > MOST_CELLS:
         sizes = " x ".join(f"{len(choices)} {axis}s" for axis, choices in axes.items())
         raise InputError(f"{where}: the grid has {count:,} cells ({sizes}); the limit is {MOST_CELLS:,}.")
     rules = [
-        {axis: _matching(axes, axis, labels, where) for axis, labels in rule.items()} for rule in exclude
+        {axis: _matching(axes, axis, labels, where) for axis, labels in rule.items() if axis != "corpus"}
+        for rule in exclude
+        if corpus in _kinds(rule.get("corpus", CORPUS_KINDS), where)
     ]
     cells = [Cell(*choices) for choices in product(*axes.values())]
     cells = [
@@ -130,6 +139,13 @@ def _cells(
     if not cells:
         raise InputError(f"{where}: exclude leaves no cell to run.")
     return cells
+
+
+def _kinds(kinds: str | Iterable[str], where: str) -> set[str]:
+    wanted = {kinds} if isinstance(kinds, str) else set(kinds)
+    for kind in wanted - set(CORPUS_KINDS):
+        raise InputError(f'{where}: exclude names a corpus of "{kind}". {did_you_mean(kind, CORPUS_KINDS)}')
+    return wanted
 
 
 def _matching(

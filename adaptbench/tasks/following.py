@@ -8,15 +8,17 @@ from typing import TypeAlias
 
 import numpy as np
 
-from adaptbench.base import Ints, State, Stored, seeded, stored_bytes
+from adaptbench.base import Floats, Ints, State, Stored, seeded, stored_bytes
 from adaptbench.graph import Stage
 from adaptbench.methods import Adaptation, Context
+from adaptbench.methods.adaptation import admitted
 from adaptbench.models import AcousticModel, Speaker
 from adaptbench.signal import Speech
 from adaptbench.tasks.checks import BadOutput, names_in, sealed
 from adaptbench.tasks.hearing import Heard
 from adaptbench.tasks.pipeline import Pipeline
 from adaptbench.tasks.shards import Excerpt
+from adaptbench.tasks.streams import Stream
 
 COSTS = ("state_bytes", "update_seconds")
 
@@ -45,14 +47,21 @@ class Followed(Stored):
     """(steps, speakers), into `distinct`. A speaker whom a step left alone is stored once."""
     tallies: list[dict[str, float]]
     """For each step, `COSTS` and the method's counters, summed over the speakers."""
+    admitted: list[Floats]
+    """For each step from 1 on, how much the updates took of each utterance that they were given."""
 
     def at(self, step: int) -> list[Speaker]:
         return [self.distinct[number] for number in self.index[step]]
 
 
 def following(
-    pipeline: Pipeline, adaptation: Adaptation, model: Stage[AcousticModel], course: Course
+    pipeline: Pipeline,
+    adaptation: Adaptation,
+    model: Stage[AcousticModel],
+    course: Course,
+    streams: Stage[list[Stream]] | None = None,
 ) -> Stage[Followed]:
+    """`streams` deal the updates' utterances anew. The adaptation is handed only the speech."""
     enrolment = course.enrolment and pipeline.heard(
         course.enrolment, "background" if course.background else "enrol", True
     )
@@ -61,7 +70,7 @@ def following(
         for excerpt in course.updates
     ]
     learned = pipeline.learned(adaptation, model)
-    arguments = (adaptation, model, learned, course.names, [enrolment, *updates], pipeline.seed)
+    arguments = (adaptation, model, learned, course.names, enrolment, updates, streams, pipeline.seed)
     return pipeline.graph.stage(names_in(adaptation), _follow, *arguments)
 
 
@@ -85,10 +94,16 @@ def _follow(
     model: Stage[AcousticModel],
     fitted: Stage[State] | None,
     names: Sequence[str],
-    sessions: Sequence[Heard | None],
+    enrolment: Heard | None,
+    updates: Sequence[Heard],
+    streams: Stage[list[Stream]] | None,
     seed: int,
 ) -> Followed:
     background, learned = model.value(), fitted and fitted.value()
+    if streams:
+        updates = [stream.applied_to(heard) for stream, heard in zip(streams.value(), updates, strict=True)]
+    sessions = [enrolment, *updates]
+    taken: list[list[Floats]] = [[np.empty(0)] for _ in sessions]
     parts = [heard.open() if heard else [None] * len(names) for heard in sessions]
     distinct, index = [Speaker(background)], np.zeros((len(sessions), len(names)), np.int64)
     tallies: list[Counter[str]] = [Counter(dict.fromkeys(COSTS, 0)) for _ in sessions]
@@ -100,6 +115,7 @@ def _follow(
                 before = speaker
                 speaker, seconds = advance(adaptation, speaker, session, context, enrol=step == 0)
                 tally.update({"update_seconds": seconds})
+                taken[step].append(admitted(before, speaker, session, context))
                 if speaker is not before:
                     size = stored_bytes(speaker, shared=(background, learned))
                     # Scoring needs the state only for a per-utterance hook, and it may be large.
@@ -108,7 +124,7 @@ def _follow(
                     distinct.append(sealed(kept, adaptation))
                     index[step:, number] = len(distinct) - 1
             tally["state_bytes"] += size
-    return Followed(distinct, index, [dict(tally) for tally in tallies])
+    return Followed(distinct, index, [dict(tally) for tally in tallies], list(map(np.concatenate, taken[1:])))
 
 
 def step_figures(followed: Sequence[Followed], step: int) -> dict[str, float]:

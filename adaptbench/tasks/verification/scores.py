@@ -15,7 +15,9 @@ from adaptbench.tasks.checks import BadOutput, check_finite
 from adaptbench.tasks.following import Adapt, Followed, UtteranceHook, step_figures
 from adaptbench.tasks.hearing import Heard
 from adaptbench.tasks.task import Outputs
-from adaptbench.tasks.verification.panels import Layout
+from adaptbench.tasks.verification.decisions import Attack, attack_columns, decide
+from adaptbench.tasks.verification.panels import Layout, list_trials
+from adaptbench.tasks.verification.protocol import Threshold
 
 # What an utterance without speech scores. It stays a trial, so that no system gains by dropping it.
 NEUTRAL_SCORE = 0.0
@@ -98,13 +100,16 @@ class ScoredPanel:
     blocks: dict[str, Stage[RawScores]] = field(default_factory=dict)
     """By the name of their field in `ScoreMatrix`."""
     cohort: Layout | None = None
+    attack: Attack | None = None
 
 
-def finish(normalisers: Sequence[Normaliser], panels: Sequence[ScoredPanel]) -> Outputs:
+def finish(
+    normalisers: Sequence[Normaliser], panels: Sequence[ScoredPanel], threshold: Threshold | None
+) -> Outputs:
     raw = [{name: stage.value() for name, stage in panel.blocks.items()} for panel in panels]
-    followed = [panel.following.value() for panel in panels if not panel.layout.dev]
-    layouts = [panel.layout for panel in panels]
-    scores, steps, learned = [], [], []
+    followed, layouts = [panel.following.value() for panel in panels], [panel.layout for panel in panels]
+    tested = [speakers for speakers, layout in zip(followed, layouts, strict=True) if not layout.dev]
+    scores, neutrals, steps, learned = [], [], [], []
     for step in range(len(layouts[0].first_columns)):
         matrices = [_matrix(panel, blocks, step) for panel, blocks in zip(panels, raw, strict=True)]
         silent = [np.isnan(matrix.trials) for matrix in matrices]
@@ -117,11 +122,22 @@ def finish(normalisers: Sequence[Normaliser], panels: Sequence[ScoredPanel]) -> 
         for layout, matrix, neutral, blocks in zip(layouts, matrices, silent, raw, strict=True):
             kept = layout.kept(step)
             scores.append(np.where(neutral, NEUTRAL_SCORE, matrix.trials)[kept].astype(np.float32))
+            neutrals.append(neutral[kept])
             if not layout.dev:
                 counters.update(blocks["trials"].counters[step], neutral_trials=int(neutral[kept].sum()))
-        counters.update(step_figures(followed, step))
+        counters.update(step_figures(tested, step))
         steps.append({name: float(value) for name, value in counters.items()})
-    return Outputs({"score": np.concatenate(scores)}, steps, learned if normalisers else None)
+    columns = {"score": np.concatenate(scores)}
+    if threshold:
+        columns |= decide(threshold, columns["score"], np.concatenate(neutrals), list_trials(layouts))
+    if attacks := [panel.attack for panel in panels if panel.attack]:
+        columns |= attack_columns(layouts, attacks, followed)
+    return Outputs(columns, steps, learned if normalisers else None)
+
+
+def threshold_of(outputs: Stage[Outputs]) -> float:
+    """As a loaded system needs it."""
+    return float(outputs.value().columns["threshold"][0])
 
 
 def _matrix(panel: ScoredPanel, blocks: dict[str, RawScores], step: int) -> ScoreMatrix:

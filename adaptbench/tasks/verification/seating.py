@@ -35,6 +35,8 @@ class Seating:
                 group = set(speakers[number * len(speakers) // count : (number + 1) * len(speakers) // count])
                 members = sorted(group, key=self._speaker_numbers.__getitem__)
                 talkers = [name for name in speakers if name in group] + impostors[number::count]
+                if role == "targets" and self._task.listed:
+                    talkers = speakers + impostors
                 panels += filter(
                     None,
                     (self._panel(members, talkers, text, role == "dev") for text in self._texts(members)),
@@ -73,8 +75,15 @@ class Seating:
         self, speakers: Sequence[str], talkers: Sequence[str], text: str | None, dev: bool
     ) -> Panel | None:
         timeline, speakers = self._task.timeline, self._enrolled(speakers, text)
+        listed = None if dev else self._task.listed
+        wanted = listed and {test for name in speakers for test in listed.tests[name]}
         by_session = [
-            [clip for name in talkers for clip in _saying(self._test_session(name, number), text)]
+            [
+                clip
+                for name in talkers
+                for clip in _saying(self._test_session(name, number), text)
+                if wanted is None or clip.utterance.id in wanted
+            ]
             for number in timeline.tested
         ]
         clips = [clip for session in by_session for clip in session]
@@ -88,6 +97,7 @@ class Seating:
                 sum(map(len, by_session[: first - timeline.tested.start])) for first in timeline.first_tests
             ),
             dev,
+            listed.pairs(speakers, clips) if listed else None,
         )
         tests = self._task.shelves.excerpt([block for session in by_session for block in _blocks(session)])
         return Panel(self._course(speakers, text), tests, layout, text)

@@ -3,19 +3,23 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
-from pydantic import Field
+import numpy as np
 
-from adaptbench.base import InputError, Unsuitable
+from adaptbench.base import InputError, Unsuitable, counted
 from adaptbench.graph import Graph, Stage
 from adaptbench.intake import Corpus
-from adaptbench.methods import Metric, Role, ScorerChain
+from adaptbench.methods import Intrusion, Metric, Role, ScorerChain
 from adaptbench.suite import Cell
 from adaptbench.tasks.checks import names_in
-from adaptbench.tasks.following import UtteranceHook, following
+from adaptbench.tasks.following import Followed, UtteranceHook, following
 from adaptbench.tasks.pipeline import Pipeline
-from adaptbench.tasks.protocol import Protocol, Speakers
+from adaptbench.tasks.protocol import Speakers
 from adaptbench.tasks.task import Outputs, Table, Task
+from adaptbench.tasks.verification.attacks import attackers, deal, intrusion_in, likeness
+from adaptbench.tasks.verification.decisions import Attack
+from adaptbench.tasks.verification.listed import TrialList
 from adaptbench.tasks.verification.panels import Panel, list_trials
+from adaptbench.tasks.verification.protocol import VerificationProtocol, too_few_trials
 from adaptbench.tasks.verification.scores import (
     RawScores,
     ScoredPanel,
@@ -23,15 +27,9 @@ from adaptbench.tasks.verification.scores import (
     cohort_features,
     finish,
     score_panel,
+    threshold_of,
 )
 from adaptbench.tasks.verification.seating import Seating
-
-
-class VerificationProtocol(Protocol):
-    impostors: Speakers = 0
-    same_text: bool = False
-    panel_size: int = Field(100, ge=4)
-    cohort: int = Field(100, ge=2)
 
 
 class Verification(Task):
@@ -57,6 +55,10 @@ class Verification(Task):
         graph: Graph,
         rate: int,
     ) -> None:
+        protocol = protocol.settled({name: len(own) for name, own in corpus.speakers.items()})
+        self.listed = TrialList.read(protocol.trials, corpus) if protocol.trials else None
+        if self.listed:
+            protocol, corpus = self.listed.cast(protocol, corpus, own_background=background is None)
         super().__init__(protocol, corpus, background, graph, rate)
         if protocol.same_text and (
             silent := [clip for clip in self.utterances if clip.utterance.text is None]
@@ -65,11 +67,16 @@ class Verification(Task):
         self._seating = Seating(self)
         self._panels = [self._seating.panels(roles) for roles in self.folds]
         self._cohorts: dict[tuple[int, str | None], Panel | None] = {}
+        if self.listed:
+            self._require_listed_trials(self.listed)
         for fold, roles in enumerate(self.folds):
             self._require_both_classes(fold, dev=False)
             if roles["dev"]:
                 self._require_both_classes(fold, dev=True)
-        if len(self.folds[0]["targets"]) > protocol.panel_size:
+        if protocol.far:
+            fewest = min(map(self._dev_impostor_trials, self._panels))
+            self.notes += too_few_trials(protocol.far, fewest, "dev speakers")
+        if not self.listed and len(self.folds[0]["targets"]) > protocol.panel_size:
             self.notes.append(
                 f"Non-target trials are sampled: speakers meet in panels of at most {protocol.panel_size}."
             )
@@ -78,10 +85,13 @@ class Verification(Task):
         return {"impostors": self.protocol.impostors}
 
     def columns(self, cell: Cell) -> set[str]:
-        return {"score", "target"}
+        decided = {"threshold", "accepted"} if self.protocol.threshold else set()
+        return {"score", "target", *decided, *(("attacker", "absorbed") if self._has_attackers else ())}
 
     def check(self, cell: Cell, metrics: Sequence[Metric]) -> None:
         super().check(cell, metrics)
+        if intrusion := intrusion_in(cell.condition.method):
+            self._check_intrusion(intrusion, cell)
         needs = cell.scoring.method.needs
         if "dev" in needs and not self.protocol.dev:
             raise Unsuitable("The scoring is fitted on dev speakers: set protocol.dev.")
@@ -100,10 +110,9 @@ class Verification(Task):
         ]
 
     def outputs(self, cell: Cell, fold: int, seed: int) -> Stage[Outputs]:
-        pipeline, adaptation = self.pipeline(cell, fold, seed), cell.adaptation.method
+        pipeline = self.pipeline(cell, fold, seed)
         scoring: ScorerChain = cell.scoring.method
-        model, scored = pipeline.model(cell.model.method), self._scoring(cell, pipeline)
-        panels = []
+        scored, panels = self._scoring(cell, pipeline), []
         for panel in self._panels[fold]:
             blocks = {"trials": scored(panel, panel)}
             cohort = self._cohort(fold, panel.text) if scoring.needs - {"dev"} else None
@@ -113,9 +122,13 @@ class Verification(Task):
                 blocks["cohort_speech"] = scored(panel, cohort)
             if cohort and scoring.needs_cohort_both:
                 blocks["cohort_both"] = scored(cohort, cohort)
-            speakers = following(pipeline, adaptation, model, panel.course)
-            panels.append(ScoredPanel(panel.layout, speakers, blocks, cohort.layout if cohort else None))
-        return self.graph.stage(names_in(scoring), finish, scoring.normalisers, panels)
+            speakers, attack = self._following(cell, pipeline, panel), self._attack(cell, pipeline, panel)
+            panels.append(
+                ScoredPanel(panel.layout, speakers, blocks, cohort.layout if cohort else None, attack)
+            )
+        return self.graph.stage(
+            names_in(scoring), finish, scoring.normalisers, panels, self.protocol.threshold
+        )
 
     def parts(self, cell: Cell, fold: int, seed: int) -> dict[str, Any]:
         parts, pipeline = super().parts(cell, fold, seed), self.pipeline(cell, fold, seed)
@@ -133,6 +146,9 @@ class Verification(Task):
                     both = (self._scoring(cell, pipeline)(cohort, cohort), cohort.layout)
                     kept["both"] = self.graph.stage("keeping the cohort", cohort_against_itself, *both)
                 cohorts.append(kept)
+        if self.protocol.threshold:
+            outputs = self.outputs(cell, fold, seed)
+            parts["threshold"] = self.graph.stage("keeping the threshold", threshold_of, outputs)
         return {**parts, "scoring": pipeline.learned(scoring.scorer, model), "cohorts": cohorts}
 
     def _scoring(self, cell: Cell, pipeline: Pipeline) -> Callable[[Panel, Panel], Stage[RawScores]]:
@@ -144,13 +160,62 @@ class Verification(Task):
 
         def scored(models: Panel, speech: Panel) -> Stage[RawScores]:
             role: Role = "background" if speech.course.background else "test"
-            speakers = following(pipeline, adaptation, model, models.course)
+            speakers = self._following(cell, pipeline, models)
             tests = (pipeline.heard(speech.tests, role), speech.layout.first_columns)
             return self.graph.stage(
                 about, score_panel, scorer, learned, model, speakers, hook, *tests, pipeline.seed
             )
 
         return scored
+
+    def _following(self, cell: Cell, pipeline: Pipeline, panel: Panel) -> Stage[Followed]:
+        attack, model = self._attack(cell, pipeline, panel), pipeline.model(cell.model.method)
+        return following(pipeline, cell.adaptation.method, model, panel.course, attack and attack.streams)
+
+    @property
+    def _has_attackers(self) -> bool:
+        """A trial list need not try a speaker's attacker against them."""
+        return bool(self.protocol.threshold) and not self.listed
+
+    def _attack(self, cell: Cell, pipeline: Pipeline, panel: Panel) -> Attack | None:
+        course, intrusion = panel.course, intrusion_in(cell.condition.method)
+        if not self._has_attackers or course.background or course.enrolment is None:
+            return None
+        about, model = "choosing attackers", pipeline.model(cell.model.method)
+        alike = self.graph.stage(about, likeness, model, pipeline.heard(course.enrolment, "enrol"))
+        chosen = self.graph.stage(about, attackers, intrusion, alike, course.names, pipeline.seed)
+        if intrusion is None or cell.adaptation.method.supervised:
+            return Attack(chosen)
+        arguments = (intrusion, chosen, course.names, [each.bounds for each in course.updates], pipeline.seed)
+        return Attack(chosen, self.graph.stage(names_in(intrusion), deal, *arguments))
+
+    def _check_intrusion(self, intrusion: Intrusion, cell: Cell) -> None:
+        if not self._has_attackers:
+            raise Unsuitable(
+                f"{intrusion.name} is judged by how often each attacker gets in, so it needs "
+                "protocol.threshold, such as { far = 0.01 }, and cannot follow protocol.trials."
+            )
+        if cell.frontend.method.pools_sessions and not cell.adaptation.method.supervised:
+            raise Unsuitable(
+                "The front-end pools each true speaker's session, which would tell an unsupervised "
+                "adaptation who spoke. Make it work on single utterances."
+            )
+
+    def _dev_impostor_trials(self, panels: Sequence[Panel]) -> int:
+        return sum(int((~panel.layout.same_speaker(0)).sum()) for panel in panels if panel.layout.dev)
+
+    def _require_listed_trials(self, listed: TrialList) -> None:
+        seated = [
+            (panel.course.names[row], self.utterances[panel.layout.utterances[column]].utterance.id)
+            for panel in self._panels[0]
+            if not panel.layout.dev
+            for row, column in np.argwhere(panel.layout.kept(0))
+        ]
+        rule = f"Only test sessions can be tried, and the protocol is to {self.timeline}: see protocol.test."
+        listed.require_all(
+            seated, rule + " A speaker must enrol on a trial's text." * self.protocol.same_text
+        )
+        self.notes.append(f"{listed.path.name} gives {counted(len(seated), 'different trial')}.")
 
     def _cohort(self, fold: int, text: str | None) -> Panel | None:
         if (fold, text) not in self._cohorts:

@@ -102,7 +102,7 @@ class Unsupervised(Adaptation):
     def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
         judge = self._judge(context.model)
         if judge is None:
-            return self.adapt.update(speaker, session, _inner(context))
+            return self.adapt.update(speaker, session, replace(_inner(context), admitted=context.admitted))
 
         spoken = np.flatnonzero(context.model.select(session).features.lengths)
         heard = replace(session.take(spoken), labels=None)

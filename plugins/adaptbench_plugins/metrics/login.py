@@ -1,0 +1,85 @@
+"""What a login's users and attackers meet at `protocol.threshold`, which stays put while models move."""
+
+import numpy as np
+from pydantic import Field
+
+from adaptbench import Floats, Metric, Outcomes
+from adaptbench_plugins.metrics.dcf import _Dcf
+
+
+class _AtThreshold(Metric):
+    columns = ("accepted", "target")
+    percent = True
+    span = "fraction"
+
+
+class Far(_AtThreshold):
+    """False accept rate: the share of non-target trials that reach `protocol.threshold`."""
+
+    title = "FAR"
+
+    def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
+        return outcomes.mean(outcomes["accepted"], ~outcomes["target"], weights)
+
+
+class Frr(_AtThreshold):
+    """False reject rate: the share of target trials that fall short of `protocol.threshold`.
+
+    Read it beside `far`: a system whose scores all drift upwards rejects nobody.
+    """
+
+    title = "FRR"
+
+    def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
+        return outcomes.mean(~outcomes["accepted"], outcomes["target"], weights)
+
+
+class AttackerFar(_AtThreshold):
+    """How often a speaker's own attacker reaches `protocol.threshold`, with speech that no update was fed.
+
+    The attackers are those of `poison`. Under any other condition, each speaker's is the nearest voice.
+    """
+
+    columns = ("accepted", "attacker")
+    title = "Attacker FAR"
+
+    def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
+        return outcomes.mean(outcomes["accepted"], outcomes["attacker"], weights)
+
+
+class Absorbed(_AtThreshold):
+    """Of the impostor utterances that `poison` has offered a model so far, the share that got past its gate.
+
+    It is a mean over the speakers who were offered any, and 0 if none was. A soft gate counts by its
+    weights. What a robust adaptation then makes of an utterance is not counted: see `attacker-far`.
+    """
+
+    columns = ("absorbed",)
+    title = "Absorbed"
+
+    def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
+        speakers, rows = np.unique(outcomes.speaker, return_index=True)
+        shares = outcomes["absorbed"][rows]
+        if np.isnan(shares).all():
+            return np.zeros(len(weights))
+        with np.errstate(invalid="ignore"):
+            return np.asarray(
+                weights[:, speakers] @ np.nan_to_num(shares) / (weights[:, speakers] @ ~np.isnan(shares))
+            )
+
+
+class FixedDcf(_Dcf):
+    """The detection cost at `protocol.threshold`: one figure that, unlike the EER, sees scores drift.
+
+    With the default prior and costs it is FRR + 9.9·FAR, which suits a threshold set for about 1% false
+    accepts. Accepting nobody costs 1.
+    """
+
+    columns = ("accepted", "target")
+    title = "fixed DCF"
+    span = "positive"
+
+    miss_cost: float = Field(10.0, gt=0, description="The cost of turning a target away.")
+
+    def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
+        return self.cost(Frr().measure(outcomes, weights), Far().measure(outcomes, weights))

@@ -1,0 +1,73 @@
+"""Speakers as single vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from adaptbench import (
+    Background,
+    Floats,
+    Gaussians,
+    Mixture,
+    Model,
+    Setting,
+    Speaker,
+    Speech,
+    Unsuitable,
+    robust_variance,
+    sum_by_utterance,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class OneGaussian(Mixture):
+    """A mixture that stays one Gaussian, however many an adaptation asks for."""
+
+    def fresh(self, speech: Speech, components: int, rng: np.random.Generator) -> Self:
+        return self
+
+
+class Template(Model):
+    """A speaker is one vector, the mean of a single Gaussian: the model for embeddings.
+
+    The adaptations become update policies. `none` keeps the mean of the enrolment, `incremental` is the
+    running mean, its `forgetting` an exponential one, `robust-incremental` down-weights distant vectors,
+    and `window` keeps the last few. Score with `cosine` or `plda`.
+
+    The Gaussian starts as a sphere as wide as the background's vectors, and never gets narrower: a few
+    vectors say nothing about hundreds of variances. On frames, a template is their long-term mean.
+    """
+
+    tasks: ClassVar[tuple[str, ...] | None] = ("verification",)
+
+    def train(self, background: Background) -> OneGaussian:
+        features = background.speech().features
+        frames = features.frames[features.speech]
+        if not len(frames):
+            raise Unsuitable("The front-end found no speech from any background speaker.")
+        variances = robust_variance(frames)[np.ptp(frames, axis=0) > 0]
+        sphere = np.full(features.dimension, variances.mean() if len(variances) else 1.0)
+        return OneGaussian(
+            Gaussians(np.ones(1), frames.mean(axis=0, dtype=np.float64)[None], sphere[None], sphere)
+        )
+
+
+def require_templates(scorer: str, setting: Setting) -> None:
+    if not any(isinstance(method, Template) for method in setting.model.walk()):
+        raise Unsuitable(f'{scorer} compares single vectors, so it needs the model "template".')
+
+
+def templates_of(speakers: Sequence[Speaker]) -> Floats:
+    """(speakers, dimensions)."""
+    if any(speaker.transforms for speaker in speakers):
+        raise Unsuitable("The adaptation transforms features, and leaves no template to compare.")
+    return np.stack([speaker.model.gaussians.means[0] for speaker in speakers])
+
+
+def vectors_of(speech: Speech) -> Floats:
+    """For each utterance that has speech, its embedding; or the mean of its frames."""
+    features = speech.features.only(speech.features.speech)
+    spoken = features.lengths > 0
+    return sum_by_utterance(features.frames, features.offsets)[spoken] / features.lengths[spoken, None]

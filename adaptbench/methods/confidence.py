@@ -16,7 +16,7 @@ from adaptbench.methods.rehearsal import rehearsals
 from adaptbench.models import HmmSet, Hypotheses
 from adaptbench.stats import logistic, logistic_regression
 
-_RIDGE = 1.0
+_RIDGE = 10.0
 
 
 class Confidence(Reviser):

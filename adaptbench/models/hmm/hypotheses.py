@@ -83,13 +83,6 @@ class Hypotheses:
         """`spans` as rows of the whole batch."""
         return np.asarray(self.spans + frame_offsets[owners(self.offsets), None])
 
-    def surroundings(self, frame_offsets: Ints) -> Ints:
-        """`rows`, each widened to the words on either side, or to the ends of its utterance."""
-        (first, end), owner = self.rows(frame_offsets).T, owners(self.offsets)
-        before = np.maximum(np.append(0, end)[:-1], frame_offsets[owner])
-        after = np.minimum(np.append(first, frame_offsets[-1])[1:], frame_offsets[owner + 1])
-        return np.stack([before, after], axis=1)
-
     def leaving(self, frame_offsets: Ints) -> Mask:
         """(frames,): where the path spends its last frame in a state."""
         leaves = np.diff(self.path, append=-1) != 0

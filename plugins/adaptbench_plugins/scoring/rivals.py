@@ -7,7 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from adaptbench import Confidence, Context, Evidence, Floats, Hypotheses, Ints, Network, best_paths, rows_in
+from adaptbench import (
+    Confidence,
+    Context,
+    Evidence,
+    Floats,
+    Hypotheses,
+    Ints,
+    Network,
+    best_paths,
+    owners,
+    rows_in,
+)
 
 _WIDEST_MARGIN = 1e4
 
@@ -25,7 +36,7 @@ class Margin(Confidence):
         choices = [(word,) for word in dict.fromkeys((*hmms.grammar.words, *heard.words))]
         parts = [part for words in (*choices, ()) if (part := hmms.topology.transcribed(words))]
         network = Network.join(parts, [1] * len(parts))
-        frames, offsets = rows_in(heard.surroundings(evidence.offsets))
+        frames, offsets = rows_in(_with_pauses(heard, evidence))
         ending = np.full(offsets[-1], -1)
         ending[offsets[1:] - 1] = np.arange(len(heard.words))
         totals = np.empty((len(parts), len(heard.words)))
@@ -85,6 +96,16 @@ class Stability(Confidence):
             paths = best_paths(shifted, hmms.stay, evidence.scores, offsets)
             same += _by_frame(Hypotheses.along(paths, shifted, others), offsets) == before
         return [heard.means(same, offsets) / len(self.shifts)]
+
+
+def _with_pauses(heard: Hypotheses, evidence: Evidence) -> Ints:
+    """Each word's first and end row, widened over the pauses on either side of it."""
+    topology, offsets = evidence.hmms.topology, evidence.offsets
+    pauses = [state for unit in topology.fillers for state in topology.states[unit]]
+    spoken = np.concatenate([[-1], np.flatnonzero(~np.isin(heard.path, pauses)), offsets[-1:]])
+    (first, end), owner = heard.rows(offsets).T, owners(heard.offsets)
+    before, after = spoken[np.searchsorted(spoken, first) - 1] + 1, spoken[np.searchsorted(spoken, end)]
+    return np.stack([np.maximum(before, offsets[owner]), np.minimum(after, offsets[owner + 1])], axis=1)
 
 
 def _by_frame(heard: Hypotheses, offsets: Ints) -> NDArray[np.object_]:

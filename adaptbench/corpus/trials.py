@@ -3,6 +3,7 @@
 import csv
 import math
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from adaptbench.base import Floats, InputError, Mask, listing
+from adaptbench.corpus.text import numbered_lines
 
 _LABELS = {
     **dict.fromkeys(["target", "tgt", "genuine", "true", "yes", "1"], True),
@@ -25,7 +27,7 @@ _HEADINGS = {
 }
 _TRIAL_LAYOUTS = ("enrol test label", "label enrol test")
 _SCORE_LAYOUTS = ("enrol test score", "score enrol test")
-_LABELLED_LAYOUTS = ("enrol test score label", "enrol test label score")
+_LABELLED_LAYOUTS = ("enrol test score label", "enrol test label score", "label enrol test score")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,7 @@ def read_scores(path: Path, trial_list: Path | None = None) -> tuple[Trials, Flo
 
     Without a `trial_list`, lines are `enrol test score label`. With one, they are joined to it on the IDs.
     """
-    columns = _read_columns(path, _LABELLED_LAYOUTS + (_SCORE_LAYOUTS if trial_list else ()))
+    columns = _read_columns(path, (_SCORE_LAYOUTS if trial_list else ()) + _LABELLED_LAYOUTS)
     scores = _by_pair(columns, "score", path)
     if trial_list is None:
         return _trials_in(columns, path), np.array(columns["score"]), 0
@@ -108,13 +110,15 @@ def _read_columns(path: Path, layouts: Sequence[str]) -> dict[str, Sequence[Any]
     options = [layout.split() for layout in layouts]
     for number, row in enumerate(rows[:10]):
         named = [_HEADINGS.get(cell.lower().replace("_", "").replace(" ", ""), "") for cell in row]
-        if any(set(fields) <= set(named) for fields in options) and len(rows) > number + 1:
+        if any(set(fields) <= set(named) for fields in options):
             options, lines, rows = [named], lines[number + 1 :], rows[number + 1 :]
             break
+    if not rows:
+        raise InputError(f"{path} has no trials.")
 
     options = [fields for fields in options if len(fields) == len(rows[0])]
     if not options:
-        wanted = " or ".join(f'"{layout}"' for layout in layouts)
+        wanted = " or ".join(f'"{layout}"' for layout in layouts[:2])
         hint = " Scores without labels need a trial list." if layouts == _LABELLED_LAYOUTS else ""
         raise InputError(f"{path}, line {lines[0]}: expected {wanted}, not {len(rows[0])} fields.{hint}")
     for line, row in zip(lines, rows, strict=True):
@@ -135,33 +139,34 @@ def _read_columns(path: Path, layouts: Sequence[str]) -> dict[str, Sequence[Any]
         raise InputError(f'{path}, line {lines[furthest]}: "{cell}" {_FIELDS[field][1]}.')
     # Numeric IDs also read as scores, and there the join with the trial list catches a wrong guess.
     if reach.count(furthest) > 1 and "label" in fields:
-        raise InputError(f'{path}: two columns could be the label. Add a header, such as "{layouts[0]}".')
+        header = " ".join(fields)
+        raise InputError(f'{path}: two columns could be the label. Add a header, such as "{header}".')
     return {"line": lines, **reading}
 
 
 def _parsed(field: str, cells: Iterable[str]) -> list[Any]:
     """The values of `cells`, up to the first that is not a valid `field`."""
     values: list[Any] = []
-    try:
+    with suppress(KeyError, ValueError):
         values.extend(map(_FIELDS[field][0], cells))
-    except (KeyError, ValueError):
-        return values
     return values
 
 
 def _rows(path: Path) -> tuple[list[int], list[list[str]]]:
     """Line numbers and fields, without comments and empty lines."""
-    try:
-        text = path.read_text(encoding="utf-8-sig").split("\n")
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    lines = [number for number, line in enumerate(text, 1) if line.strip(" \t,;")[:1] not in ("", "#")]
-    if not lines:
-        raise InputError(f"{path} is empty.")
-    kept = [text[number - 1].strip() for number in lines]
-    if separator := next((mark for mark in "\t;," if kept[-1].count(mark) >= 2), None):
-        rows = csv.reader(kept, delimiter=separator, skipinitialspace=True)
-        return lines, [[cell.strip() for cell in row] for row in rows]
-    return lines, [line.split() for line in kept]
+    kept = {
+        number: line for number, line in numbered_lines(path) if line.lstrip(" \t,;")[:1] not in ("", "#")
+    }
+    lines, texts = list(kept), list(kept.values())
+    separator = next((mark for mark in "\t;," if texts and texts[-1].count(mark) >= 2), None)
+    if not separator:
+        return lines, [text.split() for text in texts]
+    reader, rows = csv.reader(texts, delimiter=separator, skipinitialspace=True), []
+    with suppress(csv.Error):  # an open quote can swallow more than a field may hold
+        for row in reader:
+            if reader.line_num > len(rows) + 1:
+                break
+            rows.append([cell.strip() for cell in row])
+    if len(rows) < len(lines):
+        raise InputError(f"{path}, line {lines[len(rows)]}: a quote is not closed on this line.")
+    return lines, rows

@@ -49,7 +49,7 @@ def leaderboard(standings: Standings, against: Sequence[str] = ()) -> Table:
         note = f"vs {letter}: this system's {standings.metric.title} less that of {short}."
         columns.append(replace(figures(f"vs {letter}", f"minus_{name}", digits, "+", note), optional=False))
         if standings.has_intervals:
-            columns.append(Column(f"p ({letter})", [p_value(row[f"p_{name}"]) for row in rows]))
+            columns.append(Column("p", [p_value(row[f"p_{name}"]) for row in rows], attached=True))
     for other in standings.metrics[1:]:
         own = Digits.suiting(other, frame[other.column].to_numpy())
         columns.append(figures(own.heading, other.column, own, note=other.remark))

@@ -132,7 +132,7 @@ class Panel:
         """From back to front. Series with intervals are moved a little apart, so that their bars show."""
         barred = [series for series in self.series if series.interval]
         longest = max((len(series.x) for series in barred), default=1)
-        room = min(0.012, 0.5 / (longest * len(barred) or 1))
+        room = min(0.008, 0.5 / (longest * len(barred) or 1))
         traces = []
         for series in sorted(
             self.series, key=lambda each: -len(COLOURS) if each.style is None else -each.style

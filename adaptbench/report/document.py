@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import TypeAlias
 
 from adaptbench.base.errors import printable
@@ -37,6 +38,8 @@ class Column:
     """It may be left out where there is no room."""
     note: str = ""
     """Stands under the table wherever the column is shown."""
+    attached: bool = False
+    """A table is never cut just before it."""
 
 
 Fits: TypeAlias = Callable[[Sequence[Column]], bool]
@@ -79,10 +82,12 @@ class Table:
         """The columns, cut into groups that fit, each with the labels."""
         labels = [column for column in self.columns if column.is_label]
         parts = [list(labels)]
-        for column in (column for column in self.columns if not column.is_label):
-            if len(parts[-1]) > len(labels) and not fits([*parts[-1], column]):
+        figures = [column for column in self.columns if not column.is_label]
+        starts = [number for number, column in enumerate(figures) if not column.attached]
+        for start, end in pairwise([*starts, len(figures)]):
+            if len(parts[-1]) > len(labels) and not fits([*parts[-1], *figures[start:end]]):
                 parts.append(list(labels))
-            parts[-1].append(column)
+            parts[-1] += figures[start:end]
         return parts
 
 

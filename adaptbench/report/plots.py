@@ -137,10 +137,10 @@ def det_curves(standings: Standings) -> Iterator[Block]:
 
 def against_cost(standings: Standings) -> Iterator[Block]:
     drawn = []
-    for column, (title, _, write) in COSTS.items():
+    for column, (title, meaning, write) in COSTS.items():
         costs = standings.column(column)[..., -1].mean(axis=1).round(TIME_DECIMALS)
         if len(set(costs[: len(standings.ranked)])) > 1 and np.isfinite(costs).any():
-            axis = Axis.around(f"{title} for one speaker", costs, write)
+            axis = Axis.around(meaning.capitalize(), costs, write)
             drawn += panels(
                 standings, standings.metric, [(title, axis, costs[:, None], standings.overall[:, None])]
             )

@@ -38,7 +38,7 @@ def making(standings: Standings) -> Iterator[Block]:
         "Seeds": listing(record["seeds"], 100),
         "Intervals": standings.has_intervals
         and f"From {draws:,} resamples of the speakers, the same for every system. They allow for other "
-        "speakers of this kind, not for another background model or seed. Those tied with the best are the "
+        "speakers of this kind, not for another background model or seed. Those tied with the best are a "
         "model confidence set at 95%.",
         "Made": f"{record['created']}, with " + ", ".join(map(" ".join, record["versions"].items())),
     }

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from adaptbench.base import Floats, Mask
+from adaptbench.base import Floats, InputError, Mask
 from adaptbench.results.folder import SYSTEM_AXES
 from adaptbench.results.metric_info import MetricInfo
 from adaptbench.results.systems import ABSENT, System, conditions_of, decided, find, sweeps_among, systems_of
@@ -54,7 +54,10 @@ class Standings:
         return "/".join(system.labels[axis] for axis in axes)
 
     def find(self, name: str) -> System:
-        return find(name, self.systems)
+        try:
+            return find(name, self.systems)
+        except InputError as error:
+            raise InputError(f"{self.run.folder}: {error}") from None
 
     def gathered(self, by_cell: Floats, systems: Sequence[System] | None = None) -> Floats:
         """(systems, conditions, folds, ...) from (cells, folds, ...)."""

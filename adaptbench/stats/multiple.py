@@ -11,6 +11,9 @@ def confidence_set(losses: Estimate) -> Mask:
 
     This is Hansen, Lunde and Nason's model confidence set with the T-max statistic. While the system
     furthest above the set's mean is further than chance allows for the furthest, it leaves the set.
+
+    One noisy member blurs that mean, and would shield a system that the leader beats on every speaker. So
+    a system also leaves if it loses to the leader by more than chance allows for any two of the set.
     """
     values, draws = losses.value, losses.figures[:, 1:]
     draws = draws[:, np.isfinite(draws).all(axis=0)]
@@ -20,8 +23,12 @@ def confidence_set(losses: Estimate) -> Mask:
     noise = draws - draws.mean(axis=1, keepdims=True)
     # The standard errors rest on few speakers. This widens the null as Student's t widens the normal.
     doubt = np.sqrt(losses.speakers / seeded("doubt").chisquare(losses.speakers - 1, draws.shape[1]))
+    against_leader = (losses - losses[values.argmin()]).p_value()
 
-    while kept.sum() > 1:
+    while (count := kept.sum()) > 1:
+        if (beaten := kept & (against_leader * count * (count - 1) < ALPHA)).any():
+            kept &= ~beaten
+            continue
         relative = noise[kept] - noise[kept].mean(axis=0)
         spread = relative.std(axis=1)
         excess = in_errors(values[kept] - values[kept].mean(), spread)

@@ -1,11 +1,12 @@
 """LaTeX tables that need only booktabs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from adaptbench.report.document import Column, Document, Entry, Table, one_line
 
-_LINE_CHARACTERS = 85
+_LINE_CHARACTERS = 78
 """About what fits across an article's page in small type."""
 _ESCAPES = str.maketrans(
     {
@@ -25,47 +26,45 @@ _ESCAPES = str.maketrans(
 
 def render(document: Document) -> str:
     blocks = (block for section in document.sections for block in section.blocks)
-    tables = [_table(block, document) for block in blocks if isinstance(block, Table)]
-    return "% Needs \\usepackage{booktabs}\n" + "\n".join(tables)
+    floats = [
+        each for block in blocks if isinstance(block, Table) for each in _floats(block, document.caveats)
+    ]
+    return "% Needs \\usepackage{booktabs}\n" + "\n".join(floats)
 
 
-def _table(whole: Table, document: Document) -> str:
-    """A float can drift pages away, so each one carries the caveats."""
+def _floats(whole: Table, caveats: Sequence[str]) -> Iterator[str]:
+    """A float can drift pages away, so each one carries its notes and the caveats."""
     table = whole.abridged(_fits)
     shown = {column.title for column in table.columns}
-    left_out = ", ".join(column.title for column in whole.columns if column.title not in shown)
-    notes = " ".join(map(_text, [*document.caveats, *table.notes_with("Bold")]))
-    lines = [
-        *[f"% Left out for lack of room: {one_line(left_out)}"] * bool(left_out),
-        r"\begin{table}",
-        r"\centering\small",
-        rf"\caption{{{_text(table.caption)}}}",
-        *(line for columns in table.parts(_fits) for line in _tabular(columns)),
-        rf"\parbox{{\linewidth}}{{\footnotesize {notes}}}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def _tabular(columns: Sequence[Column]) -> list[str]:
-    rows = zip(*(map(_entry, column.entries) for column in columns), strict=True)
-    return [
-        rf"\begin{{tabular}}{{{''.join('l' if column.is_label else 'r' for column in columns)}}}",
-        r"\toprule",
-        " & ".join(_text(column.title) for column in columns) + r" \\",
-        r"\midrule",
-        *(" & ".join(row) + r" \\" for row in rows),
-        r"\bottomrule",
-        r"\end{tabular}\par\smallskip",
-    ]
+    if left_out := [column.title for column in whole.columns if column.title not in shown]:
+        yield f"% Left out for lack of room: {one_line(', '.join(left_out))}"
+    for number, columns in enumerate(table.parts(_fits)):
+        rows = zip(*(map(_entry, column.entries) for column in columns), strict=True)
+        notes = " ".join(map(_text, [*caveats, *replace(table, columns=columns).notes_with("Bold")]))
+        lines = [
+            r"\begin{table}",
+            r"\centering\small\setlength{\tabcolsep}{4pt}",
+            rf"\caption{{{_text(table.caption)}{', continued' * bool(number)}}}",
+            rf"\begin{{tabular}}{{{''.join('l' if column.is_label else 'r' for column in columns)}}}",
+            r"\toprule",
+            " & ".join(_text(column.title) for column in columns) + r" \\",
+            r"\midrule",
+            *(" & ".join(row) + r" \\" for row in rows),
+            r"\bottomrule",
+            r"\end{tabular}",
+            rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {notes}}}",
+            r"\end{table}",
+        ]
+        yield "\n".join(lines) + "\n"
 
 
 def _fits(columns: Sequence[Column]) -> bool:
     return sum(map(_width, columns)) <= _LINE_CHARACTERS
 
 
-def _width(column: Column) -> int:
-    return 3 + max(len(column.title), *(len(entry.text + entry.detail) for entry in column.entries))
+def _width(column: Column) -> float:
+    entries = (len(entry.text + entry.marks) + 0.85 * len(entry.detail) for entry in column.entries)
+    return 2 + max(len(column.title), *entries)
 
 
 def _entry(entry: Entry) -> str:

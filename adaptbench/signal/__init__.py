@@ -5,7 +5,7 @@ from adaptbench.signal.cepstra import all_pole_cepstra, dct_matrix, levinson, me
 from adaptbench.signal.features import Description, Features
 from adaptbench.signal.framing import Framing
 from adaptbench.signal.levels import active_power
-from adaptbench.signal.spectra import convolve, istft, stft, stft_size
+from adaptbench.signal.spectra import convolve, istft, stft, stft_size, unit_rfft
 from adaptbench.signal.speech import Speech, Words
 from adaptbench.signal.trajectories import delta_weights, deltas, leaky_sum, neighbours, sorted_by_utterance
 
@@ -30,5 +30,6 @@ __all__ = [
     "sorted_by_utterance",
     "stft",
     "stft_size",
+    "unit_rfft",
     "warped_bins",
 ]

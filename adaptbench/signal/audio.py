@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from adaptbench.base import Floats, Ints, Stored, offsets_of, read_only, rows_of
+from adaptbench.base import Floats, Ints, Stored, offsets_of, read_only
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +72,16 @@ class Audio(Stored):
         return replace(self, samples=new.samples, offsets=new.offsets)
 
     def take(self, utterances: Sequence[int] | Ints) -> Self:
-        rows, offsets = rows_of(self.offsets, utterances)
+        chosen = np.asarray(utterances, np.int64)
+        spans = [slice(*self.offsets[number : number + 2]) for number in chosen.tolist()]
+
+        def gathered(values: Floats) -> Floats:
+            return np.concatenate([values[..., :0], *(values[..., span] for span in spans)], axis=-1)
+
         return replace(
             self,
-            samples=self.samples.take(rows, axis=1),
-            offsets=offsets,
-            far_end=None if self.far_end is None else self.far_end[rows],
-            sessions=None if self.sessions is None else self.sessions[np.asarray(utterances, np.int64)],
+            samples=gathered(self.samples),
+            offsets=offsets_of(self.lengths[chosen]),
+            far_end=None if self.far_end is None else gathered(self.far_end),
+            sessions=None if self.sessions is None else self.sessions[chosen],
         )

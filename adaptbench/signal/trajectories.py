@@ -35,9 +35,8 @@ def leaky_sum(frames: Floats, offsets: Ints, pole: float) -> Floats:
     total = frames.copy()
     shift = 1
     while shift <= position.max(initial=0) and pole**shift > _NEGLIGIBLE:
-        total[shift:] += (pole**shift * (position[shift:, None] >= shift)).astype(total.dtype) * total[
-            :-shift
-        ]
+        weights = (pole**shift * (position[shift:, None] >= shift)).astype(total.dtype)
+        total[shift:] += weights * total[:-shift]
         shift *= 2
     return total
 

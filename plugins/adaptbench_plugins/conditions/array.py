@@ -53,13 +53,13 @@ class Array(_Interference):
                 for speech, paths in zip(audio, responses, strict=True)
             ]
         )
-        powers, voices = self._powers(audio), self._voices(draws)
+        powers, play = self._powers(audio), self._player(audio.rate, draws)
         pad = round(self.pad_seconds * audio.rate)
         audio = padded(audio, pad, pad)
         clips = []
         for number, paths in enumerate(responses):
             rng, clip, taps = draws.rng(number), audio.channels(number), paths.shape[-1]
-            played = self._sound(taps + clip.shape[1], audio.rate, voices, rng)
+            played = play(taps + clip.shape[1], rng)
             noise = scaled_to(convolve(played, paths[1])[:, taps:], 1)  # the room is full of it already
             noise += 10 ** (_SENSOR_NOISE_DB / 20) * rng.standard_normal(noise.shape, np.float32)
             clips.append(clip + scaled_to(noise, powers[number]))

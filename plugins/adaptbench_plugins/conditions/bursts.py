@@ -1,5 +1,6 @@
 """Short, loud noises."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
@@ -7,12 +8,13 @@ import numpy as np
 from pydantic import Field
 
 from adaptbench import Audio, Condition, Draws, Floats, InputPath, active_power
-from adaptbench_plugins.conditions.sounds import coloured, draw_file, mean_square, scaled_to
+from adaptbench_plugins.conditions.sounds import coloured, file_drawer, mean_square, scaled_to
 
 # Usual length in seconds, the exponent of the spectrum, and the share of the length before the peak
 _SHAPES = {"slam": (0.25, 1.5, 0.02), "click": (0.03, -0.5, 0.05), "breath": (0.3, 0.5, 0.4)}
 _LONGEST_SECONDS = 0.4
 _EDGE_SHARE = 0.005
+_SEARCH_SECONDS = 10  # of a longer clip, for each burst: all of it would cost the square of its length
 
 
 class Bursts(Condition):
@@ -32,34 +34,44 @@ class Bursts(Condition):
     where: Literal["anywhere", "between", "over"] = Field("anywhere", description="Relative to the words.")
 
     def corrupt_audio(self, audio: Audio, draws: Draws) -> Audio:
-        noisy = audio.samples.copy()
+        noisy, draw = audio.samples.copy(), self._drawer(audio.rate)
         for number, speech in enumerate(audio):
             rng = draws.rng(number)
             power = active_power(speech, audio.rate) / 10 ** (self.snr_db / 10)
             count = max(int(self.per_second * len(speech) / audio.rate + rng.random()), 1)
             for _ in range(count if power else 0):
-                burst = scaled_to(self._burst(audio.rate, rng)[: len(speech)], power)
-                start = audio.offsets[number] + self._place(speech, len(burst), rng)
+                burst = scaled_to(draw(rng)[: len(speech)], power)
+                start = audio.offsets[number] + self._place(speech, len(burst), audio.rate, rng)
                 noisy[:, start : start + len(burst)] += burst
         return audio.with_samples(noisy)
 
-    def _burst(self, rate: int, rng: np.random.Generator) -> Floats:
-        if isinstance(self.source, Path):
-            return _loudest_event(draw_file(self.source, rate, rng), round(_LONGEST_SECONDS * rate))
-        kind = list(_SHAPES)[rng.integers(len(_SHAPES))] if self.source == "mixed" else self.source
-        seconds, exponent, attack = _SHAPES[kind]
-        length = round(seconds * rng.uniform(0.7, 1.3) * rate)
-        envelope_db = np.interp(np.linspace(0, 1, length), [0, attack, 1], [-25, 0, -25])
-        return np.asarray(coloured(length, rate, exponent, rng) * 10 ** (envelope_db / 20))
+    def _drawer(self, rate: int) -> Callable[[np.random.Generator], Floats]:
+        if isinstance(source := self.source, Path):
+            draw_file = file_drawer(source, rate)
+            return lambda rng: _loudest_event(draw_file(rng), round(_LONGEST_SECONDS * rate))
+        return lambda rng: _simulated(source, rate, rng)
 
-    def _place(self, speech: Floats, length: int, rng: np.random.Generator) -> int:
+    def _place(self, speech: Floats, length: int, rate: int, rng: np.random.Generator) -> int:
         if self.where == "anywhere":
             return int(rng.integers(len(speech) - length + 1))
+        spare = len(speech) - _SEARCH_SECONDS * rate
+        first = int(rng.integers(spare + 1)) if spare > 0 else 0
+        speech = speech[first : first + _SEARCH_SECONDS * rate]
         covered = _window_energies(speech, length)
         if self.where == "over":
-            return int(rng.choice(np.flatnonzero(covered >= covered.max() / 2)))
-        pause = 1.25 * covered.min() + 0.001 * length * mean_square(speech)
-        return int(rng.choice(np.flatnonzero(covered <= pause)))
+            fits = covered >= covered.max() / 2
+        else:
+            fits = covered <= 1.25 * covered.min() + 0.001 * length * mean_square(speech)
+        return first + int(rng.choice(np.flatnonzero(fits)))
+
+
+def _simulated(kind: str, rate: int, rng: np.random.Generator) -> Floats:
+    if kind == "mixed":
+        kind = list(_SHAPES)[rng.integers(len(_SHAPES))]
+    seconds, exponent, attack = _SHAPES[kind]
+    length = round(seconds * rng.uniform(0.7, 1.3) * rate)
+    envelope_db = np.interp(np.linspace(0, 1, length), [0, attack, 1], [-25, 0, -25])
+    return np.asarray(coloured(length, rate, exponent, rng) * 10 ** (envelope_db / 20))
 
 
 def _window_energies(sound: Floats, length: int) -> Floats:

@@ -28,12 +28,12 @@ class Echo(_Interference):
     def corrupt_audio(self, audio: Audio, draws: Draws) -> Audio:
         if audio.far_end is not None:
             raise Unsuitable("There is one far-end signal, so a chain can hold only one echo.")
-        powers, voices = self._powers(audio), self._voices(draws)
+        powers, play = self._powers(audio), self._player(audio.rate, draws)
         audio = padded(audio, round(self.lead_seconds * audio.rate), 0)
         heard, far_end = audio.samples.copy(), np.zeros_like(audio.mono)
         for number in np.flatnonzero(powers).tolist():
             rows = slice(*audio.offsets[number : number + 2])
-            played = self._sound(len(far_end[rows]), audio.rate, voices, draws.rng(number))
+            played = play(len(far_end[rows]), draws.rng(number))
             room = draws.session_rng(number)
             paths = np.stack([room_response(audio.rate, self.rt60, self.distance, room) for _ in heard])
             delay = round(self.distance / 343 * audio.rate)

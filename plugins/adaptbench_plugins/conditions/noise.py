@@ -1,5 +1,6 @@
 """Additive noise."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -7,9 +8,18 @@ import numpy as np
 from pydantic import Field
 
 from adaptbench import Audio, Condition, Draws, Floats, InputPath, Unsuitable, active_power
-from adaptbench_plugins.conditions.sounds import coloured, draw_file, padded, scaled_to, stretch_of
+from adaptbench_plugins.conditions.sounds import (
+    coloured,
+    file_drawer,
+    mean_square,
+    padded,
+    scaled_to,
+    stretch_of,
+)
 
 Source: TypeAlias = Literal["white", "pink", "brown", "blue", "babble", "talker"] | InputPath
+Player: TypeAlias = Callable[[int, np.random.Generator], Floats]
+"""Draws so many samples of a sound."""
 SOURCES = "A colour, `babble`, one competing `talker`, or an audio file or a folder of them."
 
 _EXPONENTS = {"white": 0, "pink": 1, "brown": 2, "blue": -1}
@@ -31,27 +41,31 @@ class _Interference(Condition):
         """The mean square that the sound must have beside each utterance."""
         return [active_power(speech, audio.rate) / 10 ** (self.snr_db / 10) for speech in audio]
 
-    def _voices(self, draws: Draws) -> Audio | None:
-        return draws.background.audio() if self.uses_background and draws.background is not None else None
+    def _player(self, rate: int, draws: Draws) -> Player:
+        """Draws stretches of the source that are not digital silence."""
+        draw = self._any_stretch(rate, draws)
 
-    def _sound(self, length: int, rate: int, voices: Audio | None, rng: np.random.Generator) -> Floats:
-        """A stretch of the source that is not digital silence."""
-        for _ in range(_MOST_DRAWS):
-            sound = self._draw(length, rate, voices, rng)
-            if length == 0 or sound.any():
-                return sound
-        raise Unsuitable(f"{self.source} is almost all digital silence. Trim it, or use it in `bursts`.")
+        def play(length: int, rng: np.random.Generator) -> Floats:
+            for _ in range(_MOST_DRAWS):
+                sound = draw(length, rng)
+                if length == 0 or mean_square(sound):
+                    return sound
+            raise Unsuitable(f"{self.source} is almost all digital silence. Trim it, or use it in `bursts`.")
 
-    def _draw(self, length: int, rate: int, voices: Audio | None, rng: np.random.Generator) -> Floats:
+        return play
+
+    def _any_stretch(self, rate: int, draws: Draws) -> Player:
         if isinstance(self.source, Path):
-            return stretch_of(draw_file(self.source, rate, rng), length, rng)
-        if self.source in _EXPONENTS:
-            return coloured(length, rate, _EXPONENTS[self.source], rng)
-        if voices is None or not len(voices.mono):
+            draw_file = file_drawer(self.source, rate)
+            return lambda length, rng: stretch_of(draw_file(rng), length, rng)
+        if (exponent := _EXPONENTS.get(self.source)) is not None:
+            return lambda length, rng: coloured(length, rate, exponent, rng)
+        if draws.background is None or not len(voices := draws.background.audio().mono):
             raise Unsuitable(f"{self.source} is made of the background speakers' audio, and there is none.")
         talkers = _BABBLE_TALKERS if self.source == "babble" else 1
-        stretches = [stretch_of(voices.mono, length, rng) for _ in range(talkers)]
-        return np.asarray(np.sum([scaled_to(stretch, 1) for stretch in stretches], axis=0))
+        return lambda length, rng: np.sum(
+            [scaled_to(stretch_of(voices, length, rng), 1) for _ in range(talkers)], axis=0
+        )
 
 
 class Noise(_Interference):
@@ -68,7 +82,7 @@ class Noise(_Interference):
     swing_hz: float = Field(1, gt=0, le=50, description="Swings a second.")
 
     def corrupt_audio(self, audio: Audio, draws: Draws) -> Audio:
-        powers, voices = self._powers(audio), self._voices(draws)
+        powers, play = self._powers(audio), self._player(audio.rate, draws)
         pad = round(self.pad_seconds * audio.rate)
         audio = padded(audio, pad, pad)
         noisy = audio.samples.copy()
@@ -76,9 +90,12 @@ class Noise(_Interference):
             rng = draws.rng(number)
             phase = rng.random()
             for channel in noisy[:, audio.offsets[number] : audio.offsets[number + 1]]:
-                noise = self._sound(len(channel), audio.rate, voices, rng)
+                noise = play(len(channel), rng)
                 if self.swing_db:
-                    cycles = phase + self.swing_hz * np.arange(len(noise)) / audio.rate
-                    noise = noise * 10 ** (self.swing_db / 20 * np.sin(2 * np.pi * cycles))
+                    noise = noise * self._swing(len(noise), audio.rate, phase)
                 channel += scaled_to(noise, power)
         return audio.with_samples(noisy)
+
+    def _swing(self, length: int, rate: int, phase: float) -> Floats:
+        angles = 2 * np.pi * (phase + self.swing_hz / rate * np.arange(length))
+        return np.asarray(10 ** (self.swing_db / 20 * np.sin(angles.astype(np.float32))))

@@ -1,12 +1,13 @@
 """Rooms and microphones: conditions that are an impulse response."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 
 import numpy as np
 from pydantic import Field
 
 from adaptbench import Audio, Condition, Draws, Floats, InputPath, convolve
-from adaptbench_plugins.conditions.sounds import draw_file, mean_square, scaled_to
+from adaptbench_plugins.conditions.sounds import file_drawer, mean_square, scaled_to
 
 ROOM_METRES = (6.0, 5.0, 3.0)
 
@@ -38,19 +39,16 @@ class _Response(Condition):
     def _simulated(self, rate: int, rng: np.random.Generator) -> tuple[Floats, int]:
         """A response, and the tap at which the direct sound arrives."""
 
-    def response(self, rate: int, rng: np.random.Generator) -> tuple[Floats, int]:
-        """A session's impulse response, and the tap at which the direct sound arrives."""
+    def _responses(self, rate: int, rngs: list[np.random.Generator]) -> Iterator[tuple[Floats, int]]:
         if self.source is None:
-            return self._simulated(rate, rng)
-        measured = draw_file(self.source, rate, rng)
-        return measured, int(abs(measured).argmax())
+            return (self._simulated(rate, rng) for rng in rngs)
+        measured = map(file_drawer(self.source, rate), rngs)
+        return ((response, int(abs(response).argmax())) for response in measured)
 
     def corrupt_audio(self, audio: Audio, draws: Draws) -> Audio:
         one_of_each = {session: number for number, session in enumerate(draws.sessions)}
-        responses = {
-            session: self.response(audio.rate, draws.session_rng(number))
-            for session, number in one_of_each.items()
-        }
+        rngs = [draws.session_rng(number) for number in one_of_each.values()]
+        responses = dict(zip(one_of_each, self._responses(audio.rate, rngs), strict=True))
         return audio.with_clips(
             [
                 heard_through(audio.channels(number), *responses[session])

@@ -1,5 +1,6 @@
 """Sounds that conditions mix in or convolve with."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -11,12 +12,16 @@ from adaptbench import Audio, Floats, InputError, Utterance, read_recording
 _AUDIO_SUFFIXES = {".aif", ".aiff", ".au", ".caf", ".flac", ".mp3", ".ogg", ".opus", ".sph", ".wav"}
 
 
-def draw_file(source: Path, rate: int, rng: np.random.Generator) -> Floats:
-    """The first channel of `source`, or of a random audio file under it, at `rate`."""
+def file_drawer(source: Path, rate: int) -> Callable[[np.random.Generator], Floats]:
+    """Draws the first channel of `source`, or of an audio file under it, at `rate`. Make one a batch."""
     files = _files(source)
-    path = files[rng.integers(len(files))]
-    status = path.stat()
-    return _read(path, rate, (status.st_mtime_ns, status.st_size))
+
+    def draw(rng: np.random.Generator) -> Floats:
+        path = files[rng.integers(len(files))]
+        status = path.stat()
+        return _read(path, rate, (status.st_mtime_ns, status.st_size))
+
+    return draw
 
 
 def _files(source: Path) -> list[Path]:
@@ -44,8 +49,9 @@ def _read(path: Path, rate: int, version: tuple[int, int]) -> Floats:
 
 def stretch_of(sound: Floats, length: int, rng: np.random.Generator) -> Floats:
     """A random stretch, looped only if `sound` is too short."""
-    start = rng.integers(len(sound) - length + 1 if len(sound) >= length else len(sound))
-    return sound.take(np.arange(start, start + length), mode="wrap")
+    if len(sound) < length:
+        return sound.take(rng.integers(len(sound)) + np.arange(length), mode="wrap")
+    return sound[rng.integers(len(sound) - length + 1) :][:length]
 
 
 def coloured(length: int, rate: int, exponent: float, rng: np.random.Generator) -> Floats:
@@ -56,9 +62,13 @@ def coloured(length: int, rate: int, exponent: float, rng: np.random.Generator) 
     if exponent == 0:
         return rng.standard_normal(length, np.float32)
     size = 1 << length.bit_length()
-    shape = np.maximum(np.fft.rfftfreq(size, 1 / rate) / 50, 1) ** (-exponent / 2)
-    spectrum = rng.standard_normal(size + 2, np.float32).view(np.complex64) * shape.astype(np.float32)
+    spectrum = rng.standard_normal(size + 2, np.float32).view(np.complex64) * _slope(size, rate, exponent)
     return np.fft.irfft(spectrum)[:length]
+
+
+@lru_cache(maxsize=16)
+def _slope(size: int, rate: int, exponent: float) -> Floats:
+    return np.asarray(np.maximum(np.fft.rfftfreq(size, 1 / rate) / 50, 1) ** (-exponent / 2), np.float32)
 
 
 def scaled_to(sound: Floats, power: float) -> Floats:
@@ -68,7 +78,7 @@ def scaled_to(sound: Floats, power: float) -> Floats:
 
 
 def mean_square(sound: Floats) -> float:
-    return float(np.square(sound, dtype=np.float64).sum()) / max(len(sound), 1)
+    return float(sound @ sound) / max(len(sound), 1)
 
 
 def padded(audio: Audio, before: int, after: int) -> Audio:
@@ -76,11 +86,11 @@ def padded(audio: Audio, before: int, after: int) -> Audio:
     if before == after == 0:
         return audio
     offsets = audio.offsets + (before + after) * np.arange(len(audio) + 1)
-    rows = np.arange(audio.offsets[-1]) + np.repeat(offsets[:-1] + before - audio.offsets[:-1], audio.lengths)
 
     def spread(values: Floats) -> Floats:
         wider = np.zeros((*values.shape[:-1], offsets[-1]), np.float32)
-        wider[..., rows] = values
+        for old, new, length in zip(audio.offsets, offsets + before, audio.lengths, strict=False):
+            wider[..., new : new + length] = values[..., old : old + length]
         return wider
 
     far_end = None if audio.far_end is None else spread(audio.far_end)

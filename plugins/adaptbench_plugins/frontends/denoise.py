@@ -28,13 +28,13 @@ class _Denoiser(AudioStep):
 
     def process_utterance(self, samples: Floats, rate: int) -> Floats:
         spectra = stft(samples, stft_size(rate))
-        power = np.square(np.abs(spectra), dtype=np.float64)
+        power = np.square(np.abs(spectra))
         quiet = quiet_frames(power, self.quiet)
         if len(quiet) == 0:
             return samples
         noise = power[quiet].mean(axis=0)
-        snr = np.maximum(power / (noise + _SILENT_BELOW_PEAK * noise.mean()), _SILENT_BELOW_PEAK)
-        return istft(spectra * self.gains(snr).astype(np.float32), len(samples))
+        noise += _SILENT_BELOW_PEAK * noise.mean() + np.finfo(np.float32).tiny
+        return istft(spectra * self.gains(np.maximum(power / noise, _SILENT_BELOW_PEAK)), len(samples))
 
 
 class SpectralSubtraction(_Denoiser):
@@ -66,7 +66,7 @@ class Wiener(_Denoiser):
     def gains(self, snr: Floats) -> Floats:
         fresh = (1 - self.memory) * np.maximum(snr - 1, 0)
         gains = np.empty_like(snr)
-        cleaned = np.zeros(snr.shape[1])
+        cleaned = np.zeros_like(snr[0])
         for frame in range(len(snr)):
             prior = self.memory * cleaned + fresh[frame]
             gains[frame] = prior / (1 + prior)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Description, Extractor, Floats, Framing
+from adaptbench import Description, Extractor, Floats, Framing, unit_rfft
 
 TINY = 1e-36
 """Keeps the logarithm of digital silence finite, and is lost in anything audible."""
@@ -27,14 +27,13 @@ class _Framed(Extractor):
 
 def band_powers(bank: Floats) -> Callable[[Floats], Floats]:
     """A function from windowed frames to their power in each band of a (bins, bands) filter bank."""
-    from scipy.fft import rfft
-
+    fft_size = 2 * (len(bank) - 1)
     # Every band leaks in a little of the whole spectrum: a floor that follows the gain, at no cost.
     # Each row stands twice, to sum squared real and imaginary parts in the same product.
-    weights = np.repeat(bank + 1e-12, 2, axis=0).astype(np.float32)
+    weights = np.repeat((bank + 1e-12) * fft_size**2, 2, axis=0).astype(np.float32)
 
     def measure(frames: Floats) -> Floats:
-        parts = rfft(frames).view(np.float32)
+        parts = unit_rfft(frames).view(np.float32)
         return np.asarray(np.square(parts, out=parts) @ weights + TINY)
 
     return measure

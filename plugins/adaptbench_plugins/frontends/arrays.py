@@ -21,7 +21,7 @@ _DELAY_STEPS = 8  # a sample
 class _Combiner(AudioStep):
     """One microphone, or too little sound to learn from, passes through."""
 
-    frame_ms: float = Field(32, ge=8, le=512, description="Length of a frame, to the nearest power of two.")
+    frame_ms: float = Field(64, ge=8, le=512, description="Length of a frame, to the nearest power of two.")
 
     @abstractmethod
     def combine(self, spectra: Spectra, rate: int) -> Spectra:
@@ -48,7 +48,7 @@ class Beamform(_Combiner):
     with the first, once the noise's is subtracted. `mvdr` passes the speech as the first microphone hears
     it with the least noise: `w = N⁻¹h / (hᴴN⁻¹h)`, where `N` is the noise's covariance and `h` comes
     from the principal generalised eigenvector. Both need a pause in the clip and a steady noise; neither
-    can tell a competing talker from the speaker.
+    can tell a competing talker from the speaker. Noise louder than the speech hides the pauses.
     """
 
     method: Literal["mvdr", "delay-and-sum"] = Field("mvdr", description="How the weights are chosen.")
@@ -66,13 +66,16 @@ class Beamform(_Combiner):
 class SourceSeparation(_Combiner):
     """Blind source separation by pyroomacoustics' independent vector analysis (AuxIVA).
 
-    The sources are scaled as the first microphone hears them. The one kept is the most intermittent,
-    whose level has the highest ratio of arithmetic to geometric mean: a speaker starts and stops, and
-    noise goes on. Against another talker that is a guess. One short word is little to learn from.
+    Each source is taken to be Gaussian with a level that varies in time, and whatever is left over to be
+    steady. So the first source found tends to be the most intermittent: a speaker starts and stops, and
+    noise goes on. Of several, the one kept has the highest ratio of arithmetic to geometric mean level.
+    Against another talker that is a guess. It is scaled as the first microphone hears it.
     """
 
-    sources: int = Field(2, ge=2, le=16, description="Sources sought; at most one a microphone.")
-    iterations: int = Field(15, ge=1, le=200, description="Updates of the unmixing matrices.")
+    sources: int = Field(
+        1, ge=1, le=16, description="Sought beside the steady rest; at most one a microphone."
+    )
+    iterations: int = Field(10, ge=1, le=200, description="Updates of the unmixing matrices.")
 
     def check(self, setting: Setting) -> None:
         require_rooms(self.name)
@@ -85,7 +88,9 @@ class SourceSeparation(_Combiner):
         # A faint fixed dither keeps its matrices invertible when channels repeat or a band is empty.
         dither = 1e-4 * np.random.default_rng(0).standard_normal(spectra.shape)
         mixed = (spectra / scale + dither).transpose(1, 2, 0)
-        separated = auxiva(mixed, n_src=min(self.sources, len(spectra)), n_iter=self.iterations)
+        separated = auxiva(
+            mixed, n_src=min(self.sources, len(spectra)), n_iter=self.iterations, model="gauss"
+        )
         levels = np.sum(abs(separated) ** 2, axis=1)
         intermittence = np.log(levels.mean(axis=0)) - np.log(levels).mean(axis=0)
         return np.asarray(separated[:, :, intermittence.argmax()] * scale)

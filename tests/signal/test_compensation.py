@@ -3,9 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.signal import lfilter
 
-from adaptbench import Audio, istft, stft
+from adaptbench import Audio, convolve, istft, stft
 from adaptbench_plugins.conditions.array import Array
 from adaptbench_plugins.conditions.echo import Echo
 from adaptbench_plugins.conditions.noise import Noise
@@ -27,6 +29,13 @@ def test_the_stft_inverts(length):
     np.testing.assert_allclose(istft(stft(samples, 256), length), samples, atol=1e-6)
 
 
+@given(length=st.integers(1, 3000), taps=st.integers(1, 3000), share=st.floats(0, 0.999))
+def test_convolution_agrees_with_the_direct_sum(length, taps, share):
+    samples, response, delay = white(length), white(taps, seed=1), int(share * taps)
+    expected = np.convolve(samples, response)[delay : delay + length]
+    np.testing.assert_allclose(convolve(samples, response, delay), expected, atol=1e-5)
+
+
 @pytest.mark.parametrize("step", [SpectralSubtraction(), Wiener()], ids=lambda step: step.name)
 @pytest.mark.parametrize("source", ["white", "pink"])
 def test_steady_noise_is_reduced_and_clean_speech_kept(step, source):
@@ -35,13 +44,30 @@ def test_steady_noise_is_reduced_and_clean_speech_kept(step, source):
     assert snr_db(spoken().mono, step(spoken()).mono) > 30
 
 
-def test_subtraction_takes_the_planted_noise_power_away():
+@pytest.mark.parametrize(
+    ("step", "powers"),
+    [
+        (SpectralSubtraction(factor=2, floor=0.1), [0.1, 9 - 2]),
+        (Wiener(memory=0, floor_db=-20), [0.01, 9 * (8 / 9) ** 2]),
+    ],
+    ids=["subtraction", "wiener"],
+)
+def test_a_planted_noise_power_is_taken_away(step, powers):
     times = np.arange(8 * RATE)
     steady = 0.1 * np.sin(2 * np.pi * times / 8)
     swell = steady * np.where(times < 4 * RATE, 1, 3)  # a power of 1, then of 9
-    cleaned = SpectralSubtraction(factor=2, floor=0.1).process_utterance(swell.astype(np.float32), RATE)
+    cleaned = step.process_utterance(swell.astype(np.float32), RATE)
     found = [level_db(cleaned[part * RATE :][: 2 * RATE]) - level_db(steady) for part in (1, 5)]
-    np.testing.assert_allclose(found, 10 * np.log10([0.1, 9 - 2]), atol=0.05)
+    np.testing.assert_allclose(found, 10 * np.log10(powers), atol=0.05)
+
+
+@pytest.mark.parametrize(
+    "step", [SpectralSubtraction(), Wiener(), Beamform(), SourceSeparation()], ids=lambda step: step.name
+)
+@pytest.mark.parametrize("gain", [1e-4, 30_000])
+def test_the_gain_passes_through(step, gain):
+    heard = under(Array(placements=1), spoken(1))
+    assert snr_db(step(heard).mono, step(heard.with_samples(gain * heard.samples)).mono / gain) > 60
 
 
 def test_digital_silence_is_not_taken_for_the_noise():
@@ -78,6 +104,14 @@ def test_lms_removes_15_db_of_real_speech(data):
     assert np.mean(echo_removed_db(audio, Echo(source=data / "librispeech/test-clean"))) > 15
 
 
+def test_lms_cleans_every_microphone():
+    pair = spoken(1).with_samples(np.tile(spoken(1).mono, (2, 1)))
+    heard = under(Echo(source="white"), pair)
+    length = len(pair.mono)
+    for before, after in zip(heard.samples, Lms()(heard).samples, strict=True):
+        assert snr_db(pair.mono, after[-length:]) > snr_db(pair.mono, before[-length:]) + 15
+
+
 def test_lms_is_causal():
     heard = under(Echo(), spoken(1))
     start = replace(Audio.of([heard.mono[:6400]], RATE), far_end=heard.far_end[:6400])
@@ -91,7 +125,9 @@ def test_delay_and_sum_gains_6_db_from_four_microphones():
     assert snr_db(clean, summed) - snr_db(clean, heard[0]) == pytest.approx(6, abs=0.4)
 
 
-@pytest.mark.parametrize("step", [Beamform(), SourceSeparation()], ids=lambda step: step.name)
+@pytest.mark.parametrize(
+    "step", [Beamform(), SourceSeparation(), SourceSeparation(sources=2)], ids=["mvdr", "one", "two"]
+)
 @pytest.mark.parametrize("noise_gain", [0.2, 0.6])
 def test_a_planted_point_noise_is_cancelled_even_when_louder(step, noise_gain):
     clean = spoken(1, words=6).mono
@@ -104,7 +140,7 @@ def test_four_microphones_beat_one_in_a_room():
     def speech_over_pause_db(audio):
         return np.mean([level_db(clip[RATE:-RATE]) - level_db(clip[:RATE]) for clip in audio])
 
-    heard = under(Array(snr_db=5, pad_seconds=1, placements=1), spoken())
+    heard = under(Array(source="white", snr_db=5, pad_seconds=1, placements=1), spoken())
     assert speech_over_pause_db(Beamform()(heard)) > speech_over_pause_db(heard) + 4
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pyroomacoustics.experimental import measure_rt60
 from scipy.signal import fftconvolve, welch
 
-from adaptbench import Audio, ConditionChain, Draws, Features, InputError, active_power
+from adaptbench import Audio, BackgroundInMemory, ConditionChain, Draws, Features, InputError, active_power
 from adaptbench_plugins.conditions.array import Array
 from adaptbench_plugins.conditions.bursts import Bursts
 from adaptbench_plugins.conditions.channel import Channel
@@ -68,6 +68,20 @@ def test_colours_have_their_slopes(source, per_octave):
     assert slope == pytest.approx(per_octave, abs=0.2)
 
 
+@pytest.mark.parametrize(("source", "most"), [("talker", 1), ("babble", 6)])
+def test_competing_voices_are_those_of_the_background(source, most):
+    pitches = np.arange(200, 3200, 100)
+    voices = Audio.of([tone(hertz, 10) * hertz / 3200 for hertz in pitches], RATE)
+    audio = Audio.of([white(800)] * 9, RATE)
+    noisy = Noise(source=source).corrupt_audio(
+        audio, Draws.numbered(9, background=BackgroundInMemory([], voices))
+    )
+    power = abs(np.fft.rfft((noisy.mono - audio.mono).reshape(9, -1))) ** 2
+    shares = power[:, pitches // 10] / power.sum(axis=1, keepdims=True)
+    assert np.median(shares.sum(axis=1)) > 0.999
+    assert most - 1 <= np.median((shares > 0.05).sum(axis=1)) <= most
+
+
 def test_noise_swings():
     noise = under(Noise(swing_db=10, swing_hz=2), HISS).mono - HISS.mono
     levels = np.array([level_db(piece) for piece in noise.reshape(-1, 200)])
@@ -115,6 +129,14 @@ def test_a_burst_has_its_level_and_place(source, where, overlaps, tmp_path):
         burst = np.flatnonzero(heard != clean)
         assert p56_level_db(clean) - level_db((heard - clean)[burst]) == pytest.approx(-3, abs=0.2)
         assert (np.mean(clean[burst] != 0) > 0.4) if overlaps else (np.mean(clean[burst] != 0) < 0.01)
+
+
+def test_bursts_find_the_pauses_all_along_a_long_clip():
+    clean = np.tile(np.pad(tone(300), RATE // 2), 30)
+    audio = Audio.of([clean], RATE)
+    hit = under(Bursts(where="between"), audio).mono != audio.mono
+    assert np.mean(clean[hit] != 0) < 0.01
+    assert hit.reshape(4, -1).any(axis=1).all()
 
 
 @pytest.mark.parametrize("rate", [8000, 16000])

@@ -195,10 +195,28 @@ def test_lda_pools_the_gaussians_of_a_state():
     assert subspace_angles(by_state["matrix"], by_speaker["matrix"]).max() < 0.01
 
 
+def test_lda_finds_the_plane_in_which_planted_hmm_states_differ():
+    rng = np.random.default_rng(3)
+    centres = {"a": [[6, 0], [0, 6], [6, 6]], "b": [[-6, 0], [0, -6], [-6, 6]]}
+    rotation = np.linalg.qr(rng.standard_normal((5, 5)))[0]
+    words, utterances = list("ab" * 40), []
+    for word in words:
+        path = np.repeat(centres[word], rng.integers(6, 12, 3), axis=0)
+        frames = np.pad(path, ((0, 0), (0, 3))) + rng.standard_normal((len(path), 5)) * [1, 1, 8, 8, 8]
+        utterances.append(frames @ rotation)
+    background = BackgroundInMemory([[Speech(Features.of(utterances), tuple((word,) for word in words))]])
+
+    def angle(step):
+        return subspace_angles(step.fit(background)["matrix"], rotation[:2].T).max()
+
+    assert angle(Lda(classes="states", dimensions=2)) < 0.1
+    assert angle(Pca(dimensions=2)) > 1
+
+
 def test_projections_refuse_dimensions_that_do_not_exist():
     repeated = [np.hstack([each, each]) for each in planted_classes()]
     assert Pca().fit(background_of(*repeated))["matrix"].shape == (12, 6)
-    with pytest.raises(Unsuitable, match="only 3 dimensions.*4 speakers"):
+    with pytest.raises(Unsuitable, match=r"only 3 dimensions.*4 speakers"):
         Lda(dimensions=5).fit(background_of(*repeated))
 
 

@@ -1,0 +1,42 @@
+"""Misses against false alarms, for a run that measures keywords."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from adaptbench.report import plots
+from adaptbench.report.chart import Axis, Chart, Panel, Series
+from adaptbench.report.document import Block
+from adaptbench.results import Standings
+
+_FALSE_ALARMS = np.geomspace(0.5, 100, 64)
+
+
+def misses_against_false_alarms(standings: Standings) -> Iterator[Block]:
+    from adaptbench.methods import Detections
+
+    metrics = (each["method"] for each in standings.record["metrics"])
+    keywords = next((each["keywords"] for each in metrics if "keywords" in each), None)
+    if keywords is None:
+        return
+    last, everyone = standings.steps - 1, np.ones(len(standings.record["speakers"]))
+    drawn: dict[str, list[Series]] = {}
+    for number, condition in enumerate(standings.conditions):
+        for style, place in enumerate(plots.featured(standings)):
+            system = standings.systems[place]
+            curves = [
+                np.interp(_FALSE_ALARMS, *Detections.of(each, keywords).curve(everyone))
+                for each in standings.outcomes(system, number, last)
+            ]
+            if curves:
+                series = Series(standings.short_name(system), style, _FALSE_ALARMS, 100 * np.mean(curves, 0))
+                drawn.setdefault(condition, []).append(series)
+    if not drawn:
+        return
+    x_axis = Axis.around("False alarms a keyword and hour", _FALSE_ALARMS)
+    y_axis = Axis.around("Misses (%)", np.concatenate([each.y for own in drawn.values() for each in own]))
+    caption = (
+        f"Keywords missed at step {last}, as the threshold on the confidence falls. Lower left is better. "
+        "A curve that goes flat has no more detections to accept."
+    )
+    yield Chart("misses", caption, [Panel(name, x_axis, y_axis, own) for name, own in drawn.items()])

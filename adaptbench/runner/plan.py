@@ -76,7 +76,7 @@ def make_plan(source: SuiteSource, workspace: Workspace) -> Plan:
     try:
         task = task_type(protocol, corpus, background, workspace.graph, rate)
     except InputError as error:  # how the corpus was read is often the cause
-        raise InputError("\n".join([f"{where}: {error}", *corpus.notes])) from None
+        raise InputError("\n".join([f"{where}: {error}", *corpus.notes, *corpus.caveats])) from None
     _refuse_oversize(suite, task)
     _refuse_unsuitable(suite, task)
     workspace.workers.require_visible(set(_input_paths(suite, corpora)))

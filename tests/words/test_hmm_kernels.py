@@ -5,6 +5,7 @@ from itertools import pairwise, product
 
 import numpy as np
 import pytest
+from hmmlearn.base import BaseHMM
 from hmmlearn.hmm import GMMHMM, GaussianHMM
 from hypothesis import given
 from hypothesis import strategies as st
@@ -88,6 +89,39 @@ def test_viterbi_paths_are_hmmlearns(seed, components, kind):
         assert list(paths.states[slice(*paths.offsets[number : number + 2])]) == list(
             network.states[nodes[:-1]]
         )
+
+
+class GivenDensities(BaseHMM):
+    def _check(self):
+        pass
+
+    def _compute_log_likelihood(self, densities):
+        return densities
+
+
+@given(seeds, st.integers(1, 4))
+def test_the_three_dimensional_search_is_hmmlearns_on_the_product_of_speech_and_noise(seed, noises):
+    rng = np.random.default_rng(seed)
+    model, moves = planted_hmms(rng, states=2), rng.dirichlet(np.ones(noises), noises)
+    network, count = model.grammar.network(model.topology, "loop", weight=0, penalty=0), len(model.stay)
+    offsets = np.cumsum([0, 0, *rng.integers(1, 20, 3)])
+    scores = rng.normal(0, 3, (noises * count, offsets[-1])).astype(np.float32)
+    paths = best_paths(network, model.stay, scores, offsets, noise_moves=moves)
+
+    speech, _ = oracle(model, network)
+    np.fill_diagonal(speech.transmat_, np.append(model.stay[network.states], 1))
+    pairs = (network.states[:, None] + count * np.arange(noises)).ravel()
+    both = GivenDensities(len(pairs) + noises)
+    both.startprob_ = np.kron(speech.startprob_, moves.max(axis=0))
+    both.transmat_ = np.kron(speech.transmat_, moves)
+    both.transmat_[:, -noises:] = speech.transmat_[:, -1:].repeat(noises, axis=0)
+    assert paths.scores[0] == -np.inf
+    for number, (start, end) in enumerate(pairwise(offsets[1:]), 1):
+        densities = np.full((end - start + 1, both.n_components), -FAR)
+        densities[:-1, :-noises], densities[-1, -noises:] = scores[pairs, start:end].T, 0
+        score, nodes = both.decode(densities)
+        assert paths.scores[number] == pytest.approx(score, abs=1e-3)
+        assert list(paths.states[start:end]) == list(pairs[nodes[:-1]])
 
 
 def test_a_baum_welch_step_is_hmmlearns():

@@ -110,13 +110,23 @@ class HmmSet(AcousticModel):
             paths.fill(batch.utterances, totals + batch.levels, states, np.maximum(chains - first_chains, -1))
         return paths
 
+    def segments(self, speech: Speech) -> Iterator[tuple[int, str, int, int]]:
+        """The utterance, name, first row and end row of each word and filler on the `aligned` paths."""
+        speech = self.labelled(speech)
+        networks = self._networks(speech)
+        for utterance, chain, first, end in np.transpose(self.aligned(speech).segments()).tolist():
+            if network := networks[utterance]:
+                yield utterance, network.names[chain], first, end
+
     @cached_property
     def _emissions(self) -> Emissions:
         return Emissions(self.gaussians)
 
+    def _networks(self, speech: Speech) -> list[Network | None]:
+        return [self.topology.transcribed(words) for words in speech.labels or ()]
+
     def _batches(self, speech: Speech) -> Iterator[Batch]:
-        networks: list[Network | None] = [self.topology.transcribed(words) for words in speech.labels or ()]
-        return transcribed_batches(self._emissions, networks, speech.features)
+        return transcribed_batches(self._emissions, self._networks(speech), speech.features)
 
     def _occupancies(self, speech: Speech) -> Iterator[tuple[Batch, Occupancy]]:
         for batch in self._batches(speech):

@@ -45,7 +45,7 @@ class Paths:
         self.states[rows], self.chains[rows] = states[frame, column], chains[frame, column]
 
     def shortfall(self, scores: Floats) -> Floats:
-        """How far each frame's log density on its path falls short of the best, among the searched `scores`."""
+        """How far each frame's log density on its path falls short of the best in `scores`."""
         return np.asarray(scores[self.states, np.arange(scores.shape[1])] - scores.max(axis=0))
 
     def segments(self) -> tuple[Ints, Ints, Ints, Ints]:
@@ -88,23 +88,23 @@ def best_paths(
 
     With `noise_moves`, a noise's transition probabilities, the search has three dimensions. Row
     `n × states + s` of `scores` is then speech state `s` heard in noise state `n`, and the paths' `states`
-    are such rows. The noise may start and end in any state; `watch` is shown its first.
+    are such rows. The noise may start and end in any state. Such a search cannot be watched.
     """
     paths, lengths = Paths.none(offsets), np.diff(offsets)
     noises = 1 if noise_moves is None else len(noise_moves)
-    pairs = network.states[:, None] + len(stay) * np.arange(noises)
-    for batch in batches(lengths, np.full(len(lengths), pairs.size), _BATCH_CELLS):
+    for batch in batches(lengths, np.full(len(lengths), noises * len(network.states)), _BATCH_CELLS):
         rows, real = padded_rows(offsets, batch)
         heard = scores.take(rows, axis=1)
         # Float32 sums keep their precision when each frame is measured from its best state.
         peaks = heard.max(axis=0)
         heard -= peaks
-        emissions = (heard[pairs, frame].reshape(len(pairs), -1) for frame in range(len(rows)))
+        by_frame = heard.reshape(noises, -1, *rows.shape).transpose(2, 1, 3, 0)
+        emissions = (each.reshape(len(each), -1).take(network.states, axis=0) for each in by_frame)
         show = watch and partial(_show, watch, rows, real.sum(axis=1))
         noise = None if noise_moves is None else NoiseAxis(noise_moves)
-        columns = np.tile(lengths[batch], (1, noises))
+        columns = lengths[batch].repeat(noises)[None]
         totals, states, chains = search(network, stay, emissions, columns, show, noise)
-        best = totals.reshape(noises, -1).argmax(axis=0) * len(batch) + np.arange(len(batch))
+        best = totals.reshape(-1, noises).argmax(axis=1) + noises * np.arange(len(batch))
         levels = (peaks * real).sum(axis=0, dtype=np.float64)
         paths.fill(batch, totals[best] + levels, states[:, best], chains[:, best])
     return paths
@@ -155,7 +155,7 @@ def search(
             show(frame, staying, points[frame + 1])
     totals, states, chains, columns = _trace(network, moved, points, lengths, noise)
     if noise:
-        states += (states >= 0) * len(stay) * noise.states(columns)
+        states += (states >= 0) * len(stay) * (columns % noise.size)
     return totals, states, chains
 
 

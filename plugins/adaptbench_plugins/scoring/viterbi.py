@@ -53,4 +53,4 @@ class Viterbi(Recogniser):
         """The best paths, and how far each frame's log density on them falls short of the best."""
         scores = evidence.scores
         paths = best_paths(network, evidence.hmms.stay, scores, evidence.offsets)
-        return paths, scores[paths.states, np.arange(scores.shape[1])] - scores.max(axis=0)
+        return paths, paths.shortfall(scores)

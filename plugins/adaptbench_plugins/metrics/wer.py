@@ -1,5 +1,9 @@
 """The word error rate."""
 
+import numpy as np
+
+import numpy as np
+
 from adaptbench import Floats, Metric, Outcomes
 
 
@@ -16,4 +20,6 @@ class Wer(Metric):
     span = "positive"
 
     def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
-        return outcomes.total(outcomes["errors"], weights) / outcomes.total(outcomes["words"], weights)
+        with np.errstate(invalid="ignore"):  # a draw may miss all of a fold's speakers
+            with np.errstate(invalid="ignore", divide="ignore"):  # a draw may have none of a fold's speakers
+            return outcomes.total(outcomes["errors"], weights) / outcomes.total(outcomes["words"], weights)

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-import numpy as np
-
 from adaptbench import Floats, Metric, Outcomes
 
 
@@ -20,6 +18,4 @@ class Wer(Metric):
     span = "positive"
 
     def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
-        with np.errstate(invalid="ignore"):  # a draw may miss all of a fold's speakers
-            with np.errstate(invalid="ignore", divide="ignore"):  # a draw may have none of a fold's speakers
-            return outcomes.total(outcomes["errors"], weights) / outcomes.total(outcomes["words"], weights)
+        return outcomes.total(outcomes["errors"], weights) / outcomes.total(outcomes["words"], weights)

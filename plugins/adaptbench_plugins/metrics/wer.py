@@ -1,7 +1,5 @@
 """The word error rate."""
 
-import numpy as np
-
 from adaptbench import Floats, Metric, Outcomes
 
 

@@ -125,15 +125,19 @@ def test_delay_and_sum_gains_6_db_from_four_microphones():
     assert snr_db(clean, summed) - snr_db(clean, heard[0]) == pytest.approx(6, abs=0.4)
 
 
-@pytest.mark.parametrize(
-    "step", [Beamform(), SourceSeparation(), SourceSeparation(sources=2)], ids=["mvdr", "one", "two"]
-)
+@pytest.mark.parametrize("step", [Beamform(), SourceSeparation()], ids=lambda step: step.name)
 @pytest.mark.parametrize("noise_gain", [0.2, 0.6])
 def test_a_planted_point_noise_is_cancelled_even_when_louder(step, noise_gain):
     clean = spoken(1, words=6).mono
     heard = arriving(clean, [0, 2.5, -1.25, 4]) + arriving(noise_gain * white(len(clean)), [0, -3, 2, -1])
     heard += 0.005 * white(heard.size, seed=1).reshape(heard.shape)
     assert snr_db(clean, step(Audio.of([heard], RATE)).mono) > snr_db(clean, heard[0]) + 6
+
+
+def test_separation_of_short_clips_keeps_the_speech_however_long_it_runs():
+    audio = Audio.of([clip[1000:4000] for clip in spoken()], RATE)
+    quiet, noisy = (under(Array(snr_db=level, placements=1), audio) for level in (100, 10))
+    assert snr_db(quiet.mono, SourceSeparation(iterations=50)(noisy).mono) > 3
 
 
 def test_four_microphones_beat_one_in_a_room():

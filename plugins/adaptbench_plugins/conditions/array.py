@@ -14,11 +14,6 @@ from adaptbench_plugins.conditions.sounds import padded, scaled_to
 _SENSOR_NOISE_DB = -25
 
 
-def require_rooms(name: str) -> None:
-    if find_spec("pyroomacoustics") is None:
-        raise Unsuitable(f'{name} needs pyroomacoustics. Install it with: pip install "adaptbench[rooms]"')
-
-
 class Array(_Interference):
     """A circle of microphones in a room, with the speaker and one noise source in different directions.
 
@@ -37,7 +32,8 @@ class Array(_Interference):
     placements: int = Field(8, ge=1, le=1000, description="Arrangements; each takes time to simulate.")
 
     def check(self, setting: Setting) -> None:
-        require_rooms(self.name)
+        if find_spec("pyroomacoustics") is None:
+            raise Unsuitable('array needs pyroomacoustics. Install it with: pip install "adaptbench[rooms]"')
 
     def responses(self, rate: int, draws: Draws, utterance: int) -> Floats:
         """(2, microphones, taps): from the speaker and from the noise, in that utterance's session."""
@@ -45,7 +41,6 @@ class Array(_Interference):
         return _responses(rate, self.microphones, self.radius, self.distance, self.rt60, placement)
 
     def corrupt_audio(self, audio: Audio, draws: Draws) -> Audio:
-        require_rooms(self.name)
         responses = [self.responses(audio.rate, draws, number) for number in range(len(audio))]
         audio = audio.with_clips(
             [

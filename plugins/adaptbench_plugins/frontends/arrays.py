@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from adaptbench import Audio, AudioStep, Setting, State, istft, stft, stft_size
-from adaptbench_plugins.conditions.array import require_rooms
+from adaptbench import Audio, AudioStep, Floats, State, istft, stft, stft_size
 from adaptbench_plugins.frontends.denoise import quiet_frames
 
 Spectra: TypeAlias = NDArray[np.complexfloating]
@@ -16,6 +15,7 @@ Spectra: TypeAlias = NDArray[np.complexfloating]
 _LOADING = 1e-3
 _LONGEST_DELAY_SECONDS = 0.0015  # sound crosses half a metre
 _DELAY_STEPS = 8  # a sample
+_LEAST_LEVEL = 0.01  # of the mean: unbounded, the likelihood is won by silencing a few frames
 
 
 class _Combiner(AudioStep):
@@ -55,45 +55,39 @@ class Beamform(_Combiner):
     quiet: float = Field(0.2, gt=0, lt=1, description="The share of frames taken to be noise alone.")
 
     def combine(self, spectra: Spectra, rate: int) -> Spectra:
-        power = np.mean(abs(spectra) ** 2, axis=0)
-        # Bins count equally, or the level of a rumbling noise alone would decide which frames are quiet.
-        quiet = quiet_frames(power / np.maximum(power.mean(axis=0), np.finfo(float).tiny), self.quiet)
+        quiet = quiet_frames(_relative(np.mean(abs(spectra) ** 2, axis=0)), self.quiet)
         whole, noise = _covariances(spectra), _covariances(spectra[:, quiet])
         weights = _mvdr(whole, noise) if self.method == "mvdr" else _delay_and_sum(whole, noise, rate)
-        return np.asarray(np.einsum("bm,mtb->tb", weights.conj(), spectra))
+        return _summed(spectra, weights)
 
 
 class SourceSeparation(_Combiner):
-    """Blind source separation by pyroomacoustics' independent vector analysis (AuxIVA).
+    """Blind separation of one source from the rest, by independent vector extraction.
 
-    Each source is taken to be Gaussian with a level that varies in time, and whatever is left over to be
-    steady. So the first source found tends to be the most intermittent: a speaker starts and stops, and
-    noise goes on. Of several, the one kept has the highest ratio of arithmetic to geometric mean level.
-    Against another talker that is a guess. It is scaled as the first microphone hears it.
+    The source is Gaussian, with a level `r[t]` that varies in time and is shared by all frequencies; the
+    rest is steady (FIVE: Scheibler and Ono, 2019). Each iteration takes `r` from the last output, and
+    finds the weights of `mvdr` with `N = Σ x·xᴴ/r / Σ 1/r`. So it picks the most intermittent source: a
+    speaker starts and stops, and noise goes on. Against another talker that is a guess. `r` has a floor,
+    for want of which pyroomacoustics' Gaussian AuxIVA meets singular matrices on short clips.
     """
 
-    sources: int = Field(
-        1, ge=1, le=16, description="Sought beside the steady rest; at most one a microphone."
-    )
-    iterations: int = Field(10, ge=1, le=200, description="Updates of the unmixing matrices.")
-
-    def check(self, setting: Setting) -> None:
-        require_rooms(self.name)
+    iterations: int = Field(4, ge=1, le=200, description="Updates of the weights.")
 
     def combine(self, spectra: Spectra, rate: int) -> Spectra:
-        require_rooms(self.name)
-        from pyroomacoustics.bss import auxiva
+        whole, source = _covariances(spectra), spectra[0]
+        for _ in range(self.iterations):
+            trust = 1 / np.maximum(_relative(abs(source) ** 2).mean(axis=1, keepdims=True), _LEAST_LEVEL)
+            source = _summed(spectra, _mvdr(whole, _covariances(spectra * np.sqrt(trust / trust.mean()))))
+        return source
 
-        scale = np.sqrt(np.mean(abs(spectra) ** 2))
-        # A faint fixed dither keeps its matrices invertible when channels repeat or a band is empty.
-        dither = 1e-4 * np.random.default_rng(0).standard_normal(spectra.shape)
-        mixed = (spectra / scale + dither).transpose(1, 2, 0)
-        separated = auxiva(
-            mixed, n_src=min(self.sources, len(spectra)), n_iter=self.iterations, model="gauss"
-        )
-        levels = np.sum(abs(separated) ** 2, axis=1)
-        intermittence = np.log(levels.mean(axis=0)) - np.log(levels).mean(axis=0)
-        return np.asarray(separated[:, :, intermittence.argmax()] * scale)
+
+def _relative(power: Floats) -> Floats:
+    """Each bin over its mean, or the level of a rumbling noise alone would decide which frames are quiet."""
+    return np.asarray(power / np.maximum(power.mean(axis=0), np.finfo(float).tiny))
+
+
+def _summed(spectra: Spectra, weights: Spectra) -> Spectra:
+    return np.asarray(np.einsum("bm,mtb->tb", weights.conj(), spectra))
 
 
 def _covariances(spectra: Spectra) -> Spectra:

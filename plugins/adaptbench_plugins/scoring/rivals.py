@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from adaptbench import (
+    LANGUAGE_WEIGHT,
     Confidence,
     Context,
     Evidence,
@@ -24,11 +25,13 @@ _WIDEST_MARGIN = 1e4
 
 
 class Margin(Confidence):
-    """Confidence from how far a word is ahead of its best rival: `asinh((score - rival's) / frames)`.
+    """Confidence from how far a word is ahead of its best rival, for each frame and in all.
 
     Every word of the vocabulary is aligned with the word's frames and the pauses on either side, and so is
-    a pause alone. The grammar plays no part. It tells confusable words apart, but a word outside the
-    vocabulary may well be much nearer to one word than to the rest. It costs about two searches.
+    a pause alone. The grammar plays no part. The cues are `asinh(lead / frames)` and `asinh(lead / 12)`.
+
+    It tells confusable words apart, but a word outside the vocabulary may well be much nearer to one word
+    than to the rest. It costs about one more search.
     """
 
     def cues(self, heard: Hypotheses, evidence: Evidence, context: Context) -> Sequence[Floats]:
@@ -49,7 +52,8 @@ class Margin(Confidence):
         place = {word: number for number, (word,) in enumerate(choices)}
         is_own = np.arange(len(parts))[:, None] == [place[word] for word in heard.words]
         lead = totals.T[is_own.T] - np.where(is_own, -np.inf, totals).max(axis=0)
-        return [np.arcsinh(lead.clip(-_WIDEST_MARGIN, _WIDEST_MARGIN) / heard.lengths)]
+        lead = lead.clip(-_WIDEST_MARGIN, _WIDEST_MARGIN)
+        return [np.arcsinh(lead / heard.lengths), np.arcsinh(lead / LANGUAGE_WEIGHT)]
 
 
 class ActiveHypotheses(Confidence):

@@ -1,9 +1,9 @@
 """The stages that recognise test speech, and that then mark it. Only the marking sees test labels."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from adaptbench.tasks.task import Outputs, Table
 
 HEARD_COLUMNS = ("hypothesis", "confidences", "times", "seconds")
 MARKED_COLUMNS = ("edits", "errors")
+
+# A model adapted to one utterance is a hundred times the size of its frames.
+_MODELS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -78,16 +81,32 @@ def transcribed(
     recogniser: Recogniser, tests: Sequence[tuple[Speaker, Speech]], context: Context, adapt: Adapt | None
 ) -> tuple[Hypotheses, Floats]:
     """The words in each speaker's test speech, and the seconds at which each starts and ends."""
-    speakers, speech = [], []
-    for speaker, whole in tests:
-        for part in [whole.take([each]) for each in range(len(whole))] if adapt else [whole]:
-            audible = adapt and len(context.model.select(part).frames)
-            speakers.append(adapt(speaker, part, context.counters) if adapt and audible else speaker)
-            speech.append(part)
-    heard = recogniser.transcribe(speakers, speech, context)
+    batches = _adapted_batches(tests, context, adapt) if adapt else [tests]
+    heard = Hypotheses.join(
+        [
+            recogniser.transcribe([one for one, _ in batch], [part for _, part in batch], context)
+            for batch in batches
+        ]
+    )
+    speech = [part for _, part in tests]
     if len(heard) != sum(map(len, speech)) or not ((heard.confidences >= 0) & (heard.confidences <= 1)).all():
         raise BadOutput(recogniser, "the wrong number of utterances, or a confidence outside 0 to 1")
     return heard, _seconds(heard, Speech.join(speech), context.model)
+
+
+def _adapted_batches(
+    tests: Sequence[tuple[Speaker, Speech]], context: Context, adapt: Adapt
+) -> Iterator[Sequence[tuple[Speaker, Speech]]]:
+    """Every utterance, with its speaker adapted to it."""
+    utterances = ((speaker, whole.take([each])) for speaker, whole in tests for each in range(len(whole)))
+    while batch := list(islice(utterances, _MODELS_AT_ONCE)):
+        yield [
+            (
+                adapt(speaker, part, context.counters) if len(context.model.select(part).frames) else speaker,
+                part,
+            )
+            for speaker, part in batch
+        ]
 
 
 def _seconds(heard: Hypotheses, speech: Speech, model: AcousticModel) -> Floats:

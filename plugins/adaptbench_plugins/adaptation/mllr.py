@@ -91,9 +91,8 @@ class Mllr(_Scoped):
         gaussians = model.gaussians
         classes: list[Ints] = [np.arange(len(gaussians))]
         if isinstance(self.classes, int):
-            classes += split_tree(gaussians.means / np.sqrt(gaussians.variances.mean(axis=0)), self.classes)[
-                0
-            ]
+            nodes, _ = split_tree(gaussians.means / np.sqrt(gaussians.variances.mean(axis=0)), self.classes)
+            classes += nodes
         if self.groups or self.classes == "units":
             if not isinstance(model, HmmSet):
                 raise Unsuitable("This model has no phones: give mllr a number of `classes` instead.")

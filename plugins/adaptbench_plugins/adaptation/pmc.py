@@ -44,7 +44,8 @@ class Pmc(Adaptation):
     is known only roughly. Noise states are levels, and may follow one another in any order.
 
     It needs a pause in every utterance, and cepstra that still describe a spectrum, so not `cmn`. It
-    knows nothing of channels. An adaptation before it should have heard clean speech.
+    knows nothing of channels. An adaptation before it should have heard clean speech. A full covariance
+    is reduced to its diagonal.
     """
 
     states: int = Field(1, ge=1, le=16, description="Noise states. Each multiplies the Gaussians.")

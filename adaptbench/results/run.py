@@ -63,7 +63,7 @@ class Run:
             for number, cell in enumerate(self.record["cells"])
             if not cell["failure"] and labels.items() <= cell.items()
         ]
-        return pd.concat(tables or [trials[:0]], ignore_index=True)
+        return pd.concat(tables or [trials[:0].assign(**dict.fromkeys(AXES, ""))], ignore_index=True)
 
     def leaderboard(
         self,

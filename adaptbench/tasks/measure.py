@@ -44,7 +44,8 @@ def measure_table(metrics: Sequence[Metric], table: Table, speakers: int) -> dic
 
 
 def _checked(metric: Metric, outcomes: Outcomes, weights: Floats) -> Floats:
-    values = np.asarray(metric.measure(outcomes, weights), np.float64)
+    with np.errstate(all="ignore"):  # a draw may hold none of a fold's speakers
+        values = np.asarray(metric.measure(outcomes, weights), np.float64)
     if values.shape != (len(weights),) or not np.isfinite(values[0]):
         raise BadOutput(metric, "something other than a finite figure for each row of weights")
     return np.where(np.isfinite(values), values, np.nan)
@@ -53,7 +54,6 @@ def _checked(metric: Metric, outcomes: Outcomes, weights: Floats) -> Floats:
 def _if_defined(metric: Metric, outcomes: Outcomes, weights: Floats) -> float:
     """One speaker's trials may lack a class, or hold no error to detect."""
     try:
-        with np.errstate(all="ignore"):
-            return float(_checked(metric, outcomes, weights)[0])
+        return float(_checked(metric, outcomes, weights)[0])
     except (InputError, BadOutput):
         return np.nan

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from adaptbench import Estimate, confidence_set, holm, speaker_weights
+from adaptbench import Estimate, confidence_set, holm, mean_over_folds, speaker_weights
 
 
 def means_of(per_speaker):
@@ -66,6 +66,28 @@ def test_a_hopeless_system_does_not_shield_a_poor_one():
     random = np.random.default_rng(2)
     rates = random.normal([[0.05], [0.08], [0.5]], [[0.01], [0.01], [0.2]], (3, 20))
     assert list(confidence_set(means_of(rates))) == [True, False, False]
+
+
+def test_noisy_rivals_do_not_shield_a_system_that_loses_on_every_speaker():
+    random = np.random.default_rng(3)
+    leader = random.uniform(0.05, 0.15, 20)
+    erratic = random.normal(0, 0.08, 20)
+    rivals = [leader + 0.01 + erratic - erratic.mean()] * 2
+    steady = leader + random.uniform(0.005, 0.015, 20)
+    assert list(confidence_set(means_of([leader, *rivals, steady]))) == [True, True, True, False]
+
+
+def test_without_resamples_nothing_is_declared_worse():
+    assert confidence_set(Estimate(np.array([[0.1, np.nan], [0.2, np.nan]]), 10)).all()
+
+
+@pytest.mark.parametrize("size", [1, 2, 4])
+def test_folds_of_few_speakers_are_as_uncertain_as_all_speakers_together(size):
+    rates, weights = np.random.default_rng(4).uniform(size=12), speaker_weights(12)[1:]
+    folds = np.arange(12).reshape(-1, size)
+    with np.errstate(invalid="ignore"):
+        each = np.array([[weights[:, own] @ rates[own] / weights[:, own].sum(axis=1)] for own in folds])
+    np.testing.assert_allclose(mean_over_folds(each, folds, 12)[0], means_of(rates).figures[1:])
 
 
 def test_holm_by_hand():

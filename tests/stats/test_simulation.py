@@ -40,6 +40,17 @@ def test_equally_good_systems_are_seldom_told_apart():
     assert share("any of 20 equals declared worse", alarms) <= 0.05
 
 
+@pytest.mark.parametrize("speakers", [5, 10, 20])
+def test_equally_good_recognisers_are_seldom_told_apart(speakers):
+    random, weights = seeded("recognisers", speakers), speaker_weights(speakers)[:251]
+    alarms = []
+    for _ in range(REPEATS):
+        rates = 0.05 * np.exp(random.normal(0, 0.6, speakers) + random.normal(0, 0.3, (20, speakers)))
+        errors = random.binomial(100, np.minimum(rates, 1)) / 100
+        alarms.append(not confidence_set(Estimate(errors @ weights.T / speakers, speakers)).all())
+    assert share(f"any of 20 equal recognisers declared worse, {speakers} speakers", alarms) <= 0.06
+
+
 def test_the_paired_test_keeps_its_level():
     alarms = ((pair[0] - pair[1]).p_value() < ALPHA for pair in repeats([0.08, 0.08], 20, 20))
     assert 0.01 <= share("two equals told apart", alarms) <= 0.07

@@ -69,9 +69,10 @@ class Emissions:
         return Mixtures(states, gaussians, ranks, self._coefficients[gaussians])
 
     def of_frames(self, frames: Floats) -> Floats:
-        """(states, frames)."""
+        """(states, frames). Each frame's lie together in memory, as a search takes them."""
         every = self.mixtures(np.arange(len(self._sizes)))
-        scores = np.empty((len(every.states), len(frames)), np.float32)
+        in_order = np.argsort(every.states)
+        scores = np.empty((len(every.states), len(frames)), np.float32, order="F")
         for block in blocks(len(frames), max(256, _BLOCK_CELLS // len(every.gaussians))):
-            scores[every.states, block], _ = every.densities(self.expansion.terms(frames[block]))
+            scores[:, block] = every.densities(self.expansion.terms(frames[block]))[0].take(in_order, axis=0)
         return scores

@@ -92,14 +92,11 @@ def best_paths(
     """
     paths, lengths = Paths.none(offsets), np.diff(offsets)
     noises = 1 if noise_moves is None else len(noise_moves)
+    by_frame = np.ascontiguousarray(scores.T).reshape(-1, noises, len(stay))
     for batch in batches(lengths, np.full(len(lengths), noises * len(network.states)), _BATCH_CELLS):
         rows, real = padded_rows(offsets, batch)
-        heard = scores.take(rows, axis=1)
-        # Float32 sums keep their precision when each frame is measured from its best state.
-        peaks = heard.max(axis=0)
-        heard -= peaks
-        by_frame = heard.reshape(noises, -1, *rows.shape).transpose(2, 1, 3, 0)
-        emissions = (each.reshape(len(each), -1).take(network.states, axis=0) for each in by_frame)
+        peaks = np.empty(rows.shape, np.float32)
+        emissions = map(partial(_emissions, network, by_frame), rows, peaks)
         show = watch and partial(_show, watch, rows, real.sum(axis=1))
         noise = None if noise_moves is None else NoiseAxis(noise_moves)
         columns = lengths[batch].repeat(noises)[None]
@@ -108,6 +105,17 @@ def best_paths(
         levels = (peaks * real).sum(axis=0, dtype=np.float64)
         paths.fill(batch, totals[best] + levels, states[:, best], chains[:, best])
     return paths
+
+
+def _emissions(network: Network, by_frame: Floats, rows: Ints, peaks: Floats) -> Floats:
+    """(nodes, columns) for one row of each utterance, less their best states' scores, which go to `peaks`.
+
+    Float32 sums then keep their precision.
+    """
+    heard = by_frame.take(rows, axis=0).reshape(-1, by_frame.shape[2]).T.copy()
+    heard.max(axis=0).reshape(len(rows), -1).max(axis=1, out=peaks)
+    heard -= peaks.repeat(by_frame.shape[1])
+    return heard.take(network.states, axis=0)
 
 
 def _show(watch: Watch, rows: Ints, running: Ints, frame: int, nodes: Floats, points: Floats) -> None:

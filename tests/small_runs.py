@@ -1,5 +1,8 @@
 """A suite that runs in a fraction of a second, and the command line in this process."""
 
+from importlib import import_module
+from unittest.mock import patch
+
 from click.testing import CliRunner
 
 from adaptbench.cli import main
@@ -24,3 +27,8 @@ scorings.llr = "llr"
 
 def adaptbench_command(*arguments):
     return CliRunner().invoke(main, [str(each) for each in arguments], catch_exceptions=False)
+
+
+def without_html():
+    """A context in which runs skip report.html, whose plots take longer than a small run."""
+    return patch.object(import_module("adaptbench.runner.run"), "write_html")

@@ -1,6 +1,7 @@
 """The utterances in a folder, labelled by a pattern."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Callable
 from pathlib import Path
@@ -30,20 +31,20 @@ def read_folder(root: Path, pattern: Pattern, note: Callable[[str], None]) -> li
     if not utterances and not missed:
         raise InputError(f"{root} holds no audio or feature files, nor a wav.scp or Lhotse manifests.")
     if not utterances:
-        *above, _ = missed[0].rsplit("/", pattern.text.count("/") + 1)
-        deeper = (
-            f" Or give a folder further down, such as {root / above[0]}."
-            if len(above) > pattern.text.count("/")
-            else ""
-        )
         raise InputError(
             f'The pattern "{pattern.text}" fits no file in {root}, which holds {listing(missed, 3)}.\n'
-            'Describe these names with --pattern, as in "{text}/{speaker}_{session}.wav" or "*/{speaker}/*".'
-            + deeper
+            f'Start from --pattern "{_shape(missed[0])}", and write {{speaker}}, {{session}} and {{text}} '
+            "for the stars that hold them."
         )
     if missed:
         note(f'The pattern "{pattern.text}" misses {counted(len(missed), "file")}: {listing(missed, 3)}.')
     return utterances
+
+
+def _shape(name: str) -> str:
+    """`one/ann_3.wav` as `*/*_*.wav`."""
+    stem, _, suffix = name.rpartition("/")[2].rpartition(".")
+    return "*/" * name.count("/") + re.sub(r"[^-_. ]+", "*", stem) + f".{suffix}"
 
 
 def _files(folder: Path, prefix: str, above: tuple[str, ...]) -> list[tuple[str, Path]]:

@@ -1,6 +1,7 @@
 """Finding the source that a `[corpus]` table means."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, cast
 
@@ -53,6 +54,9 @@ def _source(registry: Registry, parameters: dict[str, Any], folder: Path) -> typ
     path = folder / Path(given).expanduser()
     if not path.exists():
         named = [name for name, source in known.items() if "path" not in source.model_fields]
+        if Path(given).name != given:
+            beside = get_close_matches(path.name, [each.name for each in path.parent.glob("*")], 1)
+            raise InputError(f"{path} does not exist." + "".join(f' Did you mean "{n}"?' for n in beside))
         if given not in named:
             raise InputError(
                 f'{path} does not exist, and no corpus is called "{given}". {did_you_mean(given, named)}'

@@ -1,4 +1,5 @@
 import hashlib
+import subprocess
 import tarfile
 import threading
 from dataclasses import replace
@@ -10,7 +11,7 @@ from click.testing import CliRunner
 
 from adaptbench import InputError
 from adaptbench.cli import main
-from adaptbench_plugins.corpora.public import Fsdd, LibrispeechTestClean
+from adaptbench_plugins.corpora.public import An4, ArabicCommands, Fsdd, LibrispeechTestClean
 from corpus_files import open_corpus, record, save, sessions_of, sound, utterances_of, write
 
 
@@ -133,3 +134,31 @@ def test_an_archive_writes_nothing_outside_its_folder(server, tmp_path):
         tar.add(write(tmp_path / "note.txt", "hello"), "../../stray.txt")
     assert "lies outside" in corpus_command("fetch", "fsdd", "--from", tmp_path / "odd.tar.gz").stderr
     assert list((tmp_path / "corpora").iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("source", "name", "labels"),
+    [
+        (ArabicCommands, "dataset/zoom in/00000003_NO_07.wav", ("00000003", "07", "zoom in")),
+        (Fsdd, "recordings/4_theo_12.wav", ("theo", "12", "4")),
+        (An4, "wav/an4_clstk/fash/an251-fash-b.wav", ("fash", "", "YES")),
+    ],
+)
+def test_an_archive_made_by_git_unpacks_to_the_published_layout(tmp_path, monkeypatch, source, name, labels):
+    def git(*arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+        return subprocess.check_output(["git", *identity, *arguments], cwd=tmp_path / "repository", text=True)
+
+    write(record(tmp_path / "repository", name) / "etc/an4_train.transcription", "YES (an251-fash-b)\n")
+    git("init", "--quiet")
+    git("add", ".")
+    git("commit", "--quiet", "--no-gpg-sign", "--message", "Publish")
+    top = source.download.inside.partition("/")[0]
+    git("archive", f"--prefix={top}/", "--output=../archive.tar.gz", "HEAD")
+    ours = replace(source.download, commit=git("rev-parse", "HEAD").strip(), recordings=1)
+    monkeypatch.setattr(source, "download", ours)
+    monkeypatch.setenv("ADAPTBENCH_CORPORA", str(tmp_path / "corpora"))
+
+    assert corpus_command("fetch", source.name, "--from", tmp_path / "archive.tar.gz").exit_code == 0
+    (utterance,) = utterances_of(open_corpus(source.name)).values()
+    assert (utterance.speaker, utterance.session, utterance.text) == labels

@@ -164,9 +164,19 @@ def test_the_default_pattern_on_an4_is_never_silent(data):
     assert utterances_of(mended)["an4_clstk/fash/an251-fash-b.flac"].text == "YES"
 
 
-def test_a_folder_too_high_up_is_told_where_to_point(tmp_path):
-    with pytest.raises(InputError, match=r"further down, such as .*dev\.$"):
-        open_corpus(record(tmp_path, "dev/a/1/x.wav"))
+@pytest.mark.parametrize(
+    ("name", "shape"), [("dev/a/1/x.wav", "*/*/*/*.wav"), ("go left/Zoë_2-b.flac", "*/*_*-*.flac")]
+)
+def test_a_pattern_that_fits_nothing_is_given_one_to_start_from(tmp_path, name, shape):
+    with pytest.raises(InputError) as refusal:
+        open_corpus(record(tmp_path, name))
+    assert f'--pattern "{shape}"' in str(refusal.value)
+    assert open_corpus(tmp_path, pattern=shape.replace("*", "{speaker}", 1)).speakers
+
+
+def test_a_mistyped_path_is_offered_its_neighbour(tmp_path):
+    with pytest.raises(InputError, match='Did you mean "recordings"'):
+        open_corpus(record(tmp_path, "recordings/a/1/x.wav") / "recording")
 
 
 def test_librispeech_needs_no_pattern(data):

@@ -18,6 +18,7 @@ from adaptbench.cli.options import pattern_option, plugin_option, set_option
     show_default=True,
     help="The most of the clip to use.",
 )
+@click.option("--channel", type=click.IntRange(0), metavar="N", help="Of a stereo file, counted from 0.")
 @click.option("--corpus", metavar="PATH|NAME", help="Speech for babble and for front-ends that learn.")
 @pattern_option
 @plugin_option
@@ -27,6 +28,7 @@ def show(
     audio_file: Path,
     out: Path | None,
     seconds: float,
+    channel: int | None,
     corpus: str | None,
     pattern: str | None,
     plugins: tuple[str, ...],
@@ -44,7 +46,7 @@ def show(
 
     source = with_overrides(read_suite(suite), corpus, pattern, settings=settings)
     with Workspace(plugins, jobs=0) as workspace:
-        found = tour(source, audio_file, seconds, workspace)
+        found = tour(source, audio_file, seconds, channel, workspace)
     page, *files = write_tour(found, out or default_folder("show", source.name, audio_file.stem))
     click.echo(printable("\n".join(map(str, files))))
     workspace.say(f"Open {page}")

@@ -24,6 +24,10 @@ _OVERSHOOT_SECONDS = 0.5
 _SILENT_DB = 40
 
 
+class ChannelsDiffer(InputError):
+    """Its remedy is a corpus's; callers that read single files have their own."""
+
+
 @dataclass(frozen=True, eq=False)
 class Recording:
     """Mono float32 samples at `rate`; or, with no rate, ready-made (frames, dimensions) features."""
@@ -81,7 +85,7 @@ def _channel(samples: Floats, wanted: int | None) -> int:
     loudest = int(energies.argmax())
     differences = np.square(samples - samples[:, [loudest]], dtype=np.float64).sum(axis=0)
     if (np.minimum(energies, differences) > energies[loudest] * 10 ** (-_SILENT_DB / 10)).any():
-        raise InputError(
+        raise ChannelsDiffer(
             "Its channels differ. Choose one with channel = 0 (left) or 1 (right) in [corpus], with "
             '--set corpus.channel=0, or in a table\'s "channel" column.'
         )

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from adaptbench.base import Floats
+from adaptbench.show.views import CONDITION_STEP
 from adaptbench.signal import Audio, Features
 
 Row = Mapping[str, Audio | Features]
@@ -18,7 +19,7 @@ _RANGE_DB = 70
 _FEATURE_RANGE = 2.5
 _FRAME_SECONDS, _HOP_SECONDS = 0.025, 0.005
 _KEY = (
-    f"Spectrograms share one {_RANGE_DB} dB scale. Each feature is divided by its RMS in that row: "
+    f"Spectrograms share one {_RANGE_DB} dB scale. Each feature is divided by its RMS after that step: "
     "red is above 0, blue below.\nFaded frames are not marked as speech."
 )
 
@@ -31,13 +32,16 @@ def draw(title: str, rows: Mapping[str, Row], conditions: Sequence[str]) -> Figu
     )
     for (name, row), line in zip(rows.items(), grid, strict=True):
         features = [each for each in row.values() if isinstance(each, Features)]
+        # Outliers would swell a scale of their own, and the frames that they spared would seem erased.
+        if features and not name.endswith(CONDITION_STEP):
+            sizes = _sizes(features)
         for condition, axes in zip(conditions, line, strict=True):
             axes.tick_params(labelsize=8)
             match row.get(condition):
                 case Audio() as audio:
                     _spectrogram(axes, audio, loudest)
                 case Features() as own:
-                    _features(axes, own, _sizes(features))
+                    _features(axes, own, sizes)
                 case None:
                     axes.text(0.5, 0.5, "not applied", ha="center", color="grey", transform=axes.transAxes)
         line[0].set_ylabel("feature" if features else "kHz", fontsize=8)

@@ -16,6 +16,9 @@ from adaptbench.tasks import TASKS
 from adaptbench.tasks.checks import check_batch
 from adaptbench.tasks.hearing import processed
 
+CONDITION_STEP = "the condition"
+"""The last step, if the condition corrupts features."""
+
 _ROLES_BY_INTEREST: tuple[Role, ...] = ("test", "adapt", "enrol", "background")
 
 
@@ -28,10 +31,12 @@ class Tour:
     """By front-end, step and condition. A step that a condition's speech does not pass is absent."""
 
 
-def tour(source: SuiteSource, file: Path, seconds: Seconds, workspace: Workspace) -> Tour:
+def tour(
+    source: SuiteSource, file: Path, seconds: Seconds, channel: int | None, workspace: Workspace
+) -> Tour:
     """The suite's corpus is opened only if a method learns from, or borrows, background speech."""
     suite = Suite.check(source, workspace.registry, {name: task.defaults for name, task in TASKS.items()})
-    recording = Inlet(HIGHEST_DEFAULT_RATE).read(file)
+    recording = Inlet(HIGHEST_DEFAULT_RATE).read(file, channel=channel)
     own_rate = recording.rate or HIGHEST_DEFAULT_RATE
     plan, rate = None, suite.table.sample_rate or min(own_rate, HIGHEST_DEFAULT_RATE)
     if any(each.condition.method.uses_background or _learns(each.frontend) for each in suite.cells):
@@ -90,4 +95,4 @@ def _after_each(
         batch = processed(batch, [step], None)
         yield step[0].name, batch
     if condition.alters_features:
-        yield "the condition", condition.corrupt_features(batch, draws)
+        yield CONDITION_STEP, condition.corrupt_features(batch, draws)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from adaptbench.base import InputError
 from adaptbench.corpus import Recording, Utterance, read_recording
+from adaptbench.corpus.recordings import ChannelsDiffer
 from adaptbench.intake.checking import SHORTEST_SECONDS
 from adaptbench.signal import Audio, Description, Features
 from adaptbench.tasks.shards import as_batch
@@ -19,6 +20,8 @@ Sound: TypeAlias = str | PathLike[str] | tuple[NDArray[Any], int] | NDArray[Any]
 """A file or `(samples, rate)`; for a system of ready-made features, a file or an array of them."""
 
 Sounds: TypeAlias = Sound | Sequence[Sound] | Audio
+
+_CHOOSE_A_CHANNEL = "In Python give one, as (samples[:, 0], rate); on the command line add --channel 0."
 
 
 def is_one(sounds: Sounds) -> bool:
@@ -49,9 +52,9 @@ class Inlet:
             raise InputError("No audio was given.")
         return as_batch(recordings, self.ready_made or self.rate)
 
-    def read(self, sound: Sound, number: int = 1) -> Recording:
+    def read(self, sound: Sound, number: int = 1, channel: int | None = None) -> Recording:
         try:
-            return self._checked(_read(sound))
+            return self._checked(_read(sound, channel))
         except InputError as error:
             name = sound if isinstance(sound, str | PathLike) else f"Clip {number}"
             raise InputError(f"{name}: {error}") from None
@@ -77,11 +80,14 @@ class Inlet:
         return recording
 
 
-def _read(sound: Any) -> Recording:
+def _read(sound: Any, channel: int | None) -> Recording:
     if isinstance(sound, str | PathLike):
         if not Path(sound).is_file():
             raise InputError("There is no such file.")
-        return read_recording(Utterance("", "", path=Path(sound)))
+        try:
+            return read_recording(Utterance("", "", path=Path(sound), channel=channel))
+        except ChannelsDiffer:
+            raise InputError(f"Its channels differ. {_CHOOSE_A_CHANNEL}") from None
     if isinstance(sound, np.ndarray):
         return Recording(sound, None)
     data, rate = (sound.data, sound.rate) if isinstance(sound, Recording) else sound

@@ -19,6 +19,11 @@ from adaptbench.tasks.verification.scores import score_block
 class Verifier(System):
     """Enrols speakers, follows them from session to session, and scores claims as its run did."""
 
+    @property
+    def threshold(self) -> float | None:
+        """The score from which the run accepted a claim, if its protocol had a `threshold`."""
+        return self.parts.get("threshold")
+
     def enrol(self, sounds: Sounds, name: str = "speaker", text: str | None = None) -> Enrolled:
         """A new speaker, from the clips of one session. `text` is the pass phrase of a `same_text` run."""
         self._cohort(text)

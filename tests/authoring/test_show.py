@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 import soundfile
 
+from adaptbench import Audio, Features
+from adaptbench.show.drawing import draw
+from adaptbench.show.views import CONDITION_STEP
 from small_runs import SMALL_TOML
 from small_runs import adaptbench_command as command
 
@@ -55,3 +58,21 @@ def test_refusals():
     Path("shown").mkdir()
     Path("shown/index.html").write_text("mine")
     assert show().exit_code == 2 and Path("shown/index.html").read_text() == "mine"
+
+
+def test_a_stereo_file_needs_the_option_that_its_refusal_names():
+    left, right = (0.1 * np.sin(pace * np.arange(RATE)) for pace in (1, 2))
+    soundfile.write("two.wav", np.c_[left, right], RATE, "FLOAT")
+    assert "add --channel 0" in show(file="two.wav").stderr
+    assert command("show", "small.toml", "two.wav", "--out", "shown", "--channel", 1).exit_code == 0
+    assert np.allclose(soundfile.read("shown/clean.wav")[0], right, atol=1e-6)
+
+
+def test_frames_that_a_condition_spares_are_drawn_as_before_it():
+    frames = np.random.default_rng(1).normal(size=(50, 3))
+    struck = np.r_[np.full((5, 3), 100), frames[5:]]
+    batches = {"as heard": Audio.of([np.ones(RATE)], RATE), "after mfcc": Features.of([frames])}
+    batches[f"after {CONDITION_STEP}"] = Features.of([struck])
+    figure = draw("", {name: {"outliers": batch} for name, batch in batches.items()}, ["outliers"])
+    _, before, after = (axes.images[0].get_array() for axes in figure.axes)
+    np.testing.assert_array_equal(before[:, 5:], after[:, 5:])

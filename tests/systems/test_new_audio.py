@@ -15,7 +15,7 @@ from adaptbench import InputError, load_system
 from adaptbench.base.archive import read_archive, write_archive
 from adaptbench_plugins.corpora.synthetic import Synthetic
 from corpus_files import save, write
-from small_runs import SMALL
+from small_runs import SMALL, without_html
 
 ADAPTATIONS = {
     "map": {"use": "map", "relevance": [2, 16]},
@@ -40,7 +40,8 @@ def files(audio, speaker, session):
 
 def run(audio, out, plugins=(), **changes):
     suite = {**SMALL, "corpus": {"path": str(audio), "pattern": "{speaker}/{session}/{text}"}, **changes}
-    result = adaptbench.run(suite, out=out, plugins=plugins, jobs=0, quiet=True)
+    with without_html():
+        result = adaptbench.run(suite, out=out, plugins=plugins, jobs=0, quiet=True)
     assert not result.failed
     return result
 
@@ -50,7 +51,7 @@ def verified(audio, tmp_path_factory):
     return run(
         audio,
         tmp_path_factory.mktemp("verified") / "run",
-        protocol={"background": 5, "dev": 3},
+        protocol={"background": 5, "dev": 3, "threshold": {"far": 0.1}},
         frontends={"plain": [{"use": "mfcc", "ceps": 8}, "vad", "cmn"]},
         adaptations=ADAPTATIONS,
         scorings=SCORINGS,
@@ -83,6 +84,7 @@ def test_enrol_save_load_update_and_score_repeat_the_run(verified, audio, tmp_pa
     trials = verified.scores(adaptation=adaptation, scoring=scoring).query("not dev")
     system = load_system(verified.folder, f"{adaptation}/{scoring}")
     assert_repeats_the_run(system, trials, audio, tmp_path / "saved")
+    assert (trials.score >= system.threshold).equals(trials.accepted)
 
 
 def test_each_fold_and_seed_has_its_own_system_with_its_own_pass_phrases(audio, tmp_path):
@@ -100,7 +102,7 @@ def test_each_fold_and_seed_has_its_own_system_with_its_own_pass_phrases(audio, 
     assert_repeats_the_run(system, trials, audio, tmp_path / "saved", "two")
     with pytest.raises(InputError, match="give text="):
         system.enrol(files(audio, "s01", 1))
-    with pytest.raises(InputError, match="no result with fold 2. Choose from: 0, 1"):
+    with pytest.raises(InputError, match=r"no result with fold 2\. Choose from: 0, 1"):
         load_system(result, fold=2)
 
 

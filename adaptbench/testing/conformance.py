@@ -12,6 +12,7 @@ from adaptbench.methods import (
     Condition,
     CorpusSource,
     FrontEnd,
+    Intrusion,
     Method,
     Metric,
     Model,
@@ -62,13 +63,17 @@ def fault_in(method: Method | type[Method]) -> Fault | None:
 
 def _try(method: Method, seated: Any, rig: Rig) -> None:
     match method:
+        case Intrusion():
+            speakers.try_intrusion(method)
         case Condition():
+            _require_a_hook(method, Condition, "corrupt_audio", "corrupt_features")
             signals.try_condition(method, rig)
         case FrontEnd():
             signals.try_frontend(method, rig)
         case Model():
             speakers.try_model(method, rig)
         case Adaptation():
+            _require_a_hook(method, Adaptation, "update", "enrol", "for_utterance")
             speakers.try_adaptation(seated, rig)
         case Scorer():
             speakers.try_scorer(method, rig)
@@ -80,6 +85,11 @@ def _try(method: Method, seated: Any, rig: Rig) -> None:
             speakers.try_recogniser(seated, rig)
         case _:
             raise Fault("runs", "It must derive from Scorer, Normaliser, Recogniser or Reviser")
+
+
+def _require_a_hook(method: Method, base: type[Method], *hooks: str) -> None:
+    if not any(method.overrides(base, hook) for hook in hooks):
+        raise Fault("hooks", f"It defines none of {', '.join(hooks)}")
 
 
 def _require_portable(method: Method) -> None:

@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 ADVICE = {
     "runs": "It would fail its cells in a run.",
+    "hooks": "It would run, and change nothing. Check the spelling of its methods.",
     "repeatable": "Draw from context.rng, draws.rng(n) or background.rng(name); keep nothing between calls.",
     "inputs": "Other cells share these values. Work on a copy, and return new state.",
     "finite": "Silence and short clips do occur. Floor logarithms and divisors.",
@@ -107,7 +108,7 @@ def blamed(about: str) -> Iterator[None]:
 def _fresh(argument: Any) -> Any:
     if isinstance(argument, Context):
         return Context(argument.model, argument.learned, copy.deepcopy(argument.rng))  # with no reports yet
-    return argument
+    return copy.deepcopy(argument) if isinstance(argument, np.random.Generator) else argument
 
 
 def _leaves(value: Any) -> Iterator[NDArray[Any]]:

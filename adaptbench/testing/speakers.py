@@ -7,7 +7,17 @@ from typing import Any
 import numpy as np
 
 from adaptbench.base import Floats, State, read_only, seeded
-from adaptbench.methods import Adaptation, Context, Method, Model, Normaliser, Recogniser, ScoreMatrix, Scorer
+from adaptbench.methods import (
+    Adaptation,
+    Context,
+    Intrusion,
+    Method,
+    Model,
+    Normaliser,
+    Recogniser,
+    ScoreMatrix,
+    Scorer,
+)
 from adaptbench.models import AcousticModel, Speaker
 from adaptbench.signal import Speech
 from adaptbench.tasks.following import advance, per_utterance
@@ -55,6 +65,12 @@ def try_adaptation(method: Adaptation, rig: Rig) -> None:
                 arguments = (before, tests.take([number]))
                 adapted = examined("for_utterance", lambda *given: adapt(*given, Counter()), *arguments)
                 _require_usable("for_utterance", adapted, rig)
+
+
+def try_intrusion(method: Intrusion) -> None:
+    examined("intruders", method.intruders, read_only(np.linspace(-1, 1, 5)), seeded("intruders"))
+    own = read_only(np.array([4, 0, 1]))
+    require_finite("amounts", examined("amounts", method.amounts, own, seeded("amounts")))
 
 
 def try_scorer(scorer: Scorer, rig: Rig) -> None:

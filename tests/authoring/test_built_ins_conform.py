@@ -48,7 +48,7 @@ def files(tmp_path_factory):
 
 def is_a_download(method):
     """Their layouts are tested with the download, against a local server."""
-    return issubclass(method, CorpusSource) and hasattr(method, "download")
+    return issubclass(method, CorpusSource) and method.download is not None
 
 
 @pytest.mark.parametrize(

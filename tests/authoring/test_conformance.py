@@ -25,6 +25,7 @@ from adaptbench import (
 )
 from adaptbench.testing import ADVICE, assert_conforms, fault_in
 from adaptbench_plugins.adaptation.map import Map
+from adaptbench_plugins.conditions.poison import Poison
 from adaptbench_plugins.models.gmm import Gmm
 from adaptbench_plugins.scoring.llr import Llr
 from adaptbench_plugins.scoring.viterbi import Viterbi
@@ -227,6 +228,24 @@ class LearnsIntoItself(FeatureStep):
 class ForgetsTheSpeaker(Adaptation):
     def update(self, speaker, session, context):
         return context.model
+
+
+@fails("hooks")
+class MisspeltUpdate(Adaptation):
+    def adapt(self, speaker, session, context):
+        return speaker
+
+
+@fails("hooks")
+class MisspeltCorruption(Condition):
+    def corrupt(self, audio, draws):
+        return audio
+
+
+@fails("repeatable")
+class UnseededAttackers(Poison):
+    def intruders(self, likeness, rng):
+        return np.random.default_rng().random(100) < 0.5
 
 
 @pytest.mark.parametrize(("method", "check"), PLANTED)

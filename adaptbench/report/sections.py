@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from adaptbench.report import analysis, boards, notes, plots, provenance
+from adaptbench.report import analysis, boards, keywords, login, notes, plots, provenance
 from adaptbench.report.document import Block, Document, Section
 from adaptbench.results import Standings
 
@@ -18,18 +18,20 @@ def _heat_map(standings: Standings) -> Iterator[Block]:
 SECTIONS: dict[str, Callable[[Standings], Iterable[Block]]] = {
     "Failures": provenance.failures,
     "By step": plots.by_step,
+    "Fixed threshold": login.fixed_threshold,
     "By severity": plots.by_severity,
     "By condition": _heat_map,
     "Each choice": analysis.effects,
     "Sweeps": analysis.sweeps,
     "DET curves": plots.det_curves,
+    "Keywords": keywords.misses_against_false_alarms,
     "Cost": plots.against_cost,
     "Speakers": analysis.worst_speakers,
     "How it was made": provenance.making,
 }
 """What follows the leaderboard, in order. A section that yields nothing for a run is left out."""
 
-TABLES = ["Failures", "By condition", "Each choice", "Sweeps", "Speakers"]
+TABLES = ["Failures", "Fixed threshold", "By condition", "Each choice", "Sweeps", "Speakers"]
 """The sections that formats without figures can add."""
 
 

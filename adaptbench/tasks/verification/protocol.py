@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -20,6 +20,10 @@ class Threshold(BaseModel):
     """One threshold for every step: fitted at step 0 for a false accept rate, or given as a score."""
 
     model_config = Protocol.model_config
+
+    error_metrics: ClassVar[tuple[str, ...]] = ("far", "frr")
+    attack_metrics: ClassVar[tuple[str, ...]] = ("attacker-far", "absorbed")
+    """What a report shows of a run with a threshold, whatever metrics the suite asks for."""
 
     far: float | None = Field(None, gt=0, lt=1)
     score: float | None = Field(None, allow_inf_nan=False)

@@ -68,12 +68,11 @@ class Isv(Adaptation):
             raise Unsuitable("isv needs the background model's Gaussians, and an earlier step replaced them.")
         pulls = Pulls.of(prior, session)
         earlier_counts, earlier = speaker.state or (np.zeros(len(prior)), np.zeros(prior.means.shape))
-        counts = earlier_counts + pulls.counts.sum(axis=0)
-        offsets = earlier + pulls.offsets.sum(axis=0)
-        for _ in range(_ROUNDS):
-            sessions = subspace.shifts(pulls.less(self._voice(counts, offsets)))
-            offsets = earlier + pulls.less(sessions).offsets.sum(axis=0)
-        means = prior.means + np.sqrt(prior.variances) * self._voice(counts, offsets)
+        counts, voice = earlier_counts + pulls.counts.sum(axis=0), self._voice(earlier_counts, earlier)
+        for _ in range(_ROUNDS):  # x first: d would take up the channel, and be slow to give it back
+            offsets = earlier + pulls.less(subspace.shifts(pulls.less(voice))).offsets.sum(axis=0)
+            voice = self._voice(counts, offsets)
+        means = prior.means + np.sqrt(prior.variances) * voice
         return Speaker(context.model.with_means(means), (counts, offsets))
 
     def for_utterance(self, speaker: Speaker, utterance: Speech, context: Context) -> Speaker:

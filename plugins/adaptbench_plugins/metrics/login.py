@@ -43,6 +43,10 @@ class AttackerFar(_AtThreshold):
     columns = ("accepted", "attacker")
     title = "Attacker FAR"
 
+    @property
+    def remark(self) -> str:
+        return "Attacker FAR is on the test speech of a model's poisoners; without any, of the nearest voice."
+
     def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
         return outcomes.mean(outcomes["accepted"], outcomes["attacker"], weights)
 
@@ -56,6 +60,10 @@ class Absorbed(_AtThreshold):
 
     columns = ("absorbed",)
     title = "Absorbed"
+
+    @property
+    def remark(self) -> str:
+        return "Absorbed is the share of the impostor speech offered so far that was let in; 0 before any."
 
     def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
         speakers, rows = np.unique(outcomes.speaker, return_index=True)

@@ -65,6 +65,9 @@ class AcousticModel(Stored, ABC):
             model = model.with_gaussians(model.gaussians.estimated(statistics + prior))
         return model, statistics
 
-    def log_likelihood_ratios(self, models: Sequence[Self], speech: Speech) -> Floats:
-        """(models, frames): each model's log-likelihoods less this one's."""
+    def log_likelihood_ratios(self, models: Sequence[Self], speech: Speech, top: int | None = None) -> Floats:
+        """(models, frames): each model's log-likelihoods less this one's.
+
+        `top` allows a model to use only that many of its likeliest Gaussians for each frame.
+        """
         return np.stack([model.log_likelihoods(speech) for model in models]) - self.log_likelihoods(speech)

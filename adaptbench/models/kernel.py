@@ -16,6 +16,8 @@ from adaptbench.models.statistics import Statistics
 
 # Posteriors stop at e^-60: smaller ones make denormal products, which slow a GEMM many times over.
 LEAST_LOG_POSTERIOR = np.float32(-60)
+# A sum of exponentials whose logarithm is within this of 0 has neither overflowed nor vanished in float32.
+SAFE_LOG_RATIO = 60
 
 
 @dataclass(frozen=True, eq=False)

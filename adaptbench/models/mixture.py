@@ -65,8 +65,9 @@ class Mixture(AcousticModel):
             total += float(log_likelihoods.astype(np.float64) @ weights[block])
         return wanted.statistics(sums, total)
 
-    def log_likelihood_ratios(self, models: Sequence[Self], speech: Speech) -> Floats:
-        return frame_ratios([model.gaussians for model in models], self.gaussians, self.select(speech).frames)
+    def log_likelihood_ratios(self, models: Sequence[Self], speech: Speech, top: int | None = None) -> Floats:
+        frames, gaussians = self.select(speech).frames, [model.gaussians for model in models]
+        return frame_ratios(gaussians, self.gaussians, frames, top)
 
 
 def _k_means(frames: Floats, count: int, rng: np.random.Generator) -> Floats:

@@ -3,21 +3,44 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from adaptbench.base import Floats, blocks
 from adaptbench.models.gaussians import Gaussians
-from adaptbench.models.kernel import Expansion, normalise_columns
+from adaptbench.models.kernel import SAFE_LOG_RATIO, Expansion, normalise_columns
+from adaptbench.models.shortlist import shortlisted_ratios
 
 _BLOCK_FRAMES = 512
 # With the block, this keeps a GEMM's output in the processor's second-level cache.
 _BLOCK_GAUSSIANS = 320
-_SAFE_LOG_RATIO = 60
 
 
-def frame_ratios(models: Sequence[Gaussians], background: Gaussians, frames: Floats) -> Floats:
-    """(models, frames): `log p(x | model) - log p(x | background)`, exactly."""
+def frame_ratios(
+    models: Sequence[Gaussians], background: Gaussians, frames: Floats, top: int | None = None
+) -> Floats:
+    """(models, frames): `log p(x | model) - log p(x | background)`.
+
+    With `top`, models that keep the background's covariances use only its `top` likeliest Gaussians for
+    each frame. Others need not be numbered as the background's are, so they are always exact.
+    """
+    tied = np.array([_is_tied(model, background) for model in models], bool)
+    if top is None or top >= len(background) or not tied.any():
+        return _exact_ratios(models, background, frames)
+    if tied.all():
+        return shortlisted_ratios(models, background, frames, top)
+    ratios = np.empty((len(models), len(frames)), np.float32)
+    for which in (tied, ~tied):
+        ratios[which] = frame_ratios(list(compress(models, which)), background, frames, top)
+    return ratios
+
+
+def _is_tied(model: Gaussians, background: Gaussians) -> bool:
+    return np.array_equal(model.covariances, background.covariances)
+
+
+def _exact_ratios(models: Sequence[Gaussians], background: Gaussians, frames: Floats) -> Floats:
     expansion = Expansion.around(background)
     if any(model.covariance == "full" for model in models):
         expansion = replace(expansion, products="full")
@@ -52,7 +75,7 @@ def _stacks(
     by_shape: dict[tuple[int, ...], list[tuple[int, Floats]]] = defaultdict(list)
     for number, model in enumerate(models):
         coefficients = expansion.coefficients(model)
-        if np.array_equal(model.covariances, background.covariances):
+        if _is_tied(model, background):
             coefficients = (coefficients - base)[:, : 1 + model.dimension]
         by_shape[coefficients.shape].append((number, coefficients))
     return [
@@ -78,7 +101,7 @@ def _tied_ratios(differences: Floats, terms: Floats, log_posteriors: Floats) -> 
     densities = exponents(slice(None))
     with np.errstate(over="ignore", divide="ignore"):
         ratios: Floats = np.log(np.exp(densities, out=densities).sum(axis=1))
-    unsafe = np.flatnonzero(np.abs(ratios).max(axis=0) > _SAFE_LOG_RATIO)
+    unsafe = np.flatnonzero(np.abs(ratios).max(axis=0) > SAFE_LOG_RATIO)
     if len(unsafe):
         ratios[:, unsafe], _ = normalise_columns(exponents(unsafe))
     return ratios

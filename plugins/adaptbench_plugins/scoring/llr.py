@@ -9,10 +9,17 @@ from adaptbench import AcousticModel, Background, Context, Floats, Scorer, Speak
 from adaptbench_plugins.adaptation.cauchy import cauchy_weights, typical_log_likelihood
 
 
-def frame_ratios(speakers: Sequence[Speaker], speech: Speech, background: AcousticModel) -> Floats:
+TOP: int | None = Field(
+    None, ge=1, le=64, description="Use only this many of the background's Gaussians a frame. Default: all."
+)
+
+
+def frame_ratios(
+    speakers: Sequence[Speaker], speech: Speech, background: AcousticModel, top: int | None = None
+) -> Floats:
     """(speakers, frames). Speakers without a feature transform are scored side by side."""
     if not any(speaker.transforms for speaker in speakers):
-        return background.log_likelihood_ratios([speaker.model for speaker in speakers], speech)
+        return background.log_likelihood_ratios([speaker.model for speaker in speakers], speech, top)
     own = [each.model.log_likelihoods(each.transformed(speech)) + each.log_jacobian for each in speakers]
     return np.stack(own) - background.log_likelihoods(speech)
 
@@ -25,9 +32,11 @@ class Llr(Scorer):
     The ratio is unbounded, so a few wild frames can swamp it. It is not calibrated.
     """
 
+    top: int | None = TOP
+
     def score(self, speakers: Sequence[Speaker], tests: Speech, context: Context) -> Floats:
         tests = context.model.select(tests)
-        ratios = frame_ratios(speakers, tests, context.model)
+        ratios = frame_ratios(speakers, tests, context.model, self.top)
         return sum_by_utterance(ratios, tests.features.offsets, axis=1) / tests.features.lengths
 
 
@@ -43,6 +52,7 @@ class RobustLlr(Scorer):
 
     beta: float = Field(0.5, gt=0, description="β, as a multiple of the features' dimension.")
     bound: float = Field(15, gt=0, description="The most that one frame's log ratio may be, either way.")
+    top: int | None = TOP
 
     def fit(self, model: AcousticModel, background: Background) -> float:
         return typical_log_likelihood(model, background)
@@ -52,6 +62,6 @@ class RobustLlr(Scorer):
         weights = cauchy_weights(
             model.log_likelihoods(tests), self.beta * model.gaussians.dimension, context.learned
         )
-        ratios = frame_ratios(speakers, tests, model).clip(-self.bound, self.bound)
+        ratios = frame_ratios(speakers, tests, model, self.top).clip(-self.bound, self.bound)
         offsets = tests.features.offsets
         return sum_by_utterance(ratios * weights, offsets, axis=1) / sum_by_utterance(weights, offsets)

@@ -17,6 +17,7 @@ from adaptbench.models.hmm import (
     best_paths,
     edits,
     hits,
+    is_word,
 )
 from adaptbench.models.kernel import Expansion, normalise_columns
 from adaptbench.models.mixture import Mixture
@@ -47,6 +48,7 @@ __all__ = [
     "best_paths",
     "edits",
     "hits",
+    "is_word",
     "normalise_columns",
     "robust_variance",
 ]

@@ -107,8 +107,8 @@ def test_relabelling_finds_noises_that_no_transcript_named(taught):
     truth, noises, *_, model = taught
     rng = np.random.default_rng(3)
     clean, noisy, labels = between_words(truth, noises, sentences(rng, 20), rng)
-    assert same_up_to_names(relabelled(model, noisy, {"<noise-1>", "<noise-2>"}).labels, labels)
-    assert relabelled(model, clean, {"<noise-1>", "<noise-2>"}).labels == clean.labels
+    assert same_up_to_names(relabelled(model, noisy).labels, labels)
+    assert relabelled(model, clean).labels == clean.labels
 
 
 def test_noises_between_words_are_no_longer_heard_as_words(taught):
@@ -118,6 +118,23 @@ def test_noises_between_words_are_no_longer_heard_as_words(taught):
     plain, loop = Hmm(states=3, components=1).train(background), Viterbi(grammar="loop", weight=1, penalty=0)
     assert errors(loop, plain, noisy) >= 20
     assert errors(loop, model, noisy) == 0
+
+
+def test_noises_that_the_transcripts_label_get_models_and_are_never_heard_as_words(taught):
+    truth, noises, background, labels, *_ = taught
+    names = {0: "[knock]", 1: "++BREATH++"}
+    told = replace(
+        background.noisy, labels=tuple(tuple(names.get(each, each) for each in own) for own in labels)
+    )
+    model = Hmm(states=3, components=1).train(Planted(told, told))
+    assert model.grammar.words == truth.grammar.words
+    for kind, name in names.items():
+        assert model.gaussians.means[model.topology.states[name][1]] == pytest.approx(noises[kind], abs=0.5)
+    rng = np.random.default_rng(8)
+    _, noisy, _ = between_words(truth, noises, sentences(rng, 40), rng)
+    assert errors(Viterbi(grammar="loop", weight=1, penalty=0), model, noisy) == 0
+    unheard_of = replace(noisy, labels=tuple(("<cough>", *words) for words in noisy.labels))
+    assert model.statistics(unheard_of).counts == pytest.approx(model.statistics(noisy).counts)
 
 
 def over_words(model, transcripts, rng):

@@ -178,6 +178,21 @@ def test_a_test_word_never_trained_is_counted_aloud_and_as_an_error(tmp_path, ca
     assert scores["untrained"].sum() == 1 and scores.query("untrained == 1")["errors"].item() >= 1
 
 
+def test_a_noise_label_is_no_word(tmp_path, capsys):
+    corpus = {"use": Numbered, "tested_text": "[cough] a <unk>"}
+    scores = run(
+        suite(corpus=corpus, protocol={"background": [0, 1, 2, 3]}), tmp_path / "run", quiet=False
+    ).scores()
+    assert set(scores["reference"]) == set(TEXTS)
+    assert "do not count as words: [cough], <unk>" in capsys.readouterr().err
+
+
+def test_training_on_single_words_for_a_test_of_several_is_pointed_out(tmp_path, capsys):
+    corpus = {"use": Numbered, "tested_text": "a a", "keep": {"text": ["a", "a a"]}}
+    run(suite(corpus=corpus, protocol={"background": [0, 1, 2, 3]}), tmp_path / "run", quiet=False)
+    assert "give it a loop of words" in capsys.readouterr().err
+
+
 def test_wer_pools_errors_over_words_and_may_pass_one(tmp_path):
     class Stubborn(Recogniser):
         words: str

@@ -4,7 +4,7 @@ from adaptbench.models.hmm.grammar import LANGUAGE_WEIGHT, WORD_PENALTY, Grammar
 from adaptbench.models.hmm.hypotheses import Hypotheses, edits, hits
 from adaptbench.models.hmm.model import HmmSet
 from adaptbench.models.hmm.network import Chain, Network
-from adaptbench.models.hmm.topology import SILENCE, Topology
+from adaptbench.models.hmm.topology import SILENCE, Topology, is_word
 from adaptbench.models.hmm.viterbi import Paths, best_paths
 
 __all__ = [
@@ -22,4 +22,5 @@ __all__ = [
     "best_paths",
     "edits",
     "hits",
+    "is_word",
 ]

@@ -26,7 +26,7 @@ class Mixtures:
     coefficients: Floats
 
     def densities(self, terms: Floats) -> tuple[Floats, Floats | None]:
-        """(states, frames) log densities; and (Gaussians, frames) densities relative to their state's best."""
+        """(states, frames) log densities; and (Gaussians, frames) densities over their state's best."""
         densities = self.coefficients @ terms
         if len(self.ranks) == 1:
             return densities, None

@@ -10,7 +10,7 @@ import numpy as np
 
 from adaptbench.base import Floats, Ints, Stored
 from adaptbench.models.hmm.network import Chain, Link, Network
-from adaptbench.models.hmm.topology import Topology
+from adaptbench.models.hmm.topology import Topology, is_word
 from adaptbench.signal import Words
 
 GrammarKind: TypeAlias = Literal["auto", "isolated", "loop", "bigram"]
@@ -32,7 +32,7 @@ class Grammar(Stored):
 
     @classmethod
     def of(cls, transcripts: Iterable[Words]) -> Self:
-        spoken = Counter(words for words in transcripts if words)
+        spoken = Counter(filter(None, (tuple(filter(is_word, labels)) for labels in transcripts)))
         vocabulary = tuple(sorted({word for words in spoken for word in words}))
         number = {word: position for position, word in enumerate(vocabulary, 1)}
         counts: Counter[tuple[int, int]] = Counter()

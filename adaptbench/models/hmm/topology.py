@@ -1,5 +1,6 @@
 """Which states make up each unit, and which units each word."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,12 @@ from adaptbench.models.hmm.network import Chain, Network
 from adaptbench.signal import Words
 
 SILENCE = "<sil>"
+_NOISE_LABEL = re.compile(r"\[.+\]|<.+>|\+\+.+\+\+")
+
+
+def is_word(label: str) -> bool:
+    """Transcripts may also mark sounds that are not words, as `[cough]`, `<unk>` or `++BREATH++`."""
+    return not _NOISE_LABEL.fullmatch(label)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,14 +63,18 @@ class Topology(Stored):
             yield from self.said(filler, hub, hub, weight)
 
     def transcribed(self, words: Words) -> Network | None:
-        """Every way to say these words; None if one of them is unknown. A filler named here must occur."""
+        """Every way to say these words; None if one of them is unknown.
+
+        A filler named here must occur. The label of a noise that has no model is passed over.
+        """
         if words not in self._transcribed:
             chains = [*self.pauses(0)]
-            for position, word in enumerate(words):
+            said = [word for word in words if word in self.fillers or is_word(word)]
+            for position, word in enumerate(said):
                 if word not in self.lexicon and word not in self.fillers:
                     return None
                 chains += [*self.said(word, position, position + 1), *self.pauses(position + 1)]
-            self._transcribed[words] = Network.of(chains, len(words)) if chains else None
+            self._transcribed[words] = Network.of(chains, len(said)) if chains else None
         return self._transcribed[words]
 
     @cached_property

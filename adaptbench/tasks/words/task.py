@@ -12,6 +12,7 @@ from adaptbench.base import InputError, listing
 from adaptbench.corpus import Clip
 from adaptbench.graph import Graph, Stage
 from adaptbench.intake import Corpus
+from adaptbench.models import is_word
 from adaptbench.suite import Cell
 from adaptbench.tasks.checks import names_in
 from adaptbench.tasks.following import Course, UtteranceHook, following
@@ -70,6 +71,7 @@ class WordRecognition(Task):
             self._listed(groups, roles) for groups, roles in zip(self._groups, self.folds, strict=True)
         ]
         self._note_untrained_words()
+        self._note_odd_transcripts()
 
     def columns(self, cell: Cell) -> set[str]:
         return {"reference", "words", "untrained", *HEARD_COLUMNS, *MARKED_COLUMNS}
@@ -170,6 +172,19 @@ class WordRecognition(Task):
                 f"gets them wrong: {listing(word for word, _ in untrained.most_common())}."
             )
 
+    def _note_odd_transcripts(self) -> None:
+        if noises := Counter(label for label in _labels_in(self._clips(self.sessions)) if not is_word(label)):
+            self.notes.append(
+                "These labels are taken for noises, and do not count as words: "
+                f"{listing(label for label, _ in noises.most_common())}."
+            )
+        trials, training = self._trials[0], self._clips(self.folds[0]["background"])
+        if trials["words"].max() > 1 and all(len(_words_in([clip])) <= 1 for clip in training):
+            self.notes.append(
+                "Some test utterances have several words, but no training transcript does. A recogniser "
+                "that learns its grammar from them hears one word in each: give it a loop of words."
+            )
+
     def _note_short_supply(self, wanted: float) -> None:
         supply = {
             name: sum(map(seconds_in, self.sessions[name][: self.timeline.tested.start]))
@@ -182,8 +197,12 @@ class WordRecognition(Task):
             )
 
 
+def _labels_in(clips: Iterable[Clip]) -> list[str]:
+    return [label for clip in clips for label in (clip.utterance.text or "").split()]
+
+
 def _words_in(clips: Iterable[Clip]) -> list[str]:
-    return [word for clip in clips for word in (clip.utterance.text or "").split()]
+    return list(filter(is_word, _labels_in(clips)))
 
 
 def _table(columns: Table) -> Table:

@@ -29,6 +29,7 @@ class Hmm(Model):
     Without a `lexicon` each word has its own HMM, with a state for about every 30 ms that it lasts.
     With one, words are built from three-state phones, and every pronunciation is allowed; a word that
     the lexicon lacks gets an HMM of its own. Only words in the training transcripts can be recognised.
+    A label such as `[cough]` gets a noise HMM, which like silence may stand between any words.
 
     Training needs no time marks. It spreads each utterance's states evenly over its loud frames, gives
     the quiet ones to silence, and runs Baum-Welch (Rabiner, 1989). Gaussians are then split in two, and

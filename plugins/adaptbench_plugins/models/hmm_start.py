@@ -18,6 +18,7 @@ from adaptbench import (
     Topology,
     Unsuitable,
     Words,
+    is_word,
     listing,
     offsets_of,
     owners,
@@ -30,36 +31,39 @@ _PHONE_STATES = 3
 _STATE_SECONDS = 0.03
 _WORD_STATES = (3, 30)
 # A single state fits the shortest gap; three can follow a breath, or the dying away of a room.
-_SILENCES = {SILENCE: 1, "<long-sil>": 3}
+SILENCES = {SILENCE: 1, "<long-sil>": 3}
+NOISE_STATES = 3
+NOISE_PENALTY = 20.0
 _LOUD_RANGE_DB = 35
-_FIRST_STAY = 0.7
+FIRST_STAY = 0.7
 
 
 def flat_start(
     speech: Speech, lexicon: Mapping[str, Sequence[Sequence[str]]], states: int | None, variance_floor: float
 ) -> HmmSet:
     labels, features = speech.labels, speech.features
-    if not labels or not any(
-        words and length for words, length in zip(labels, features.lengths, strict=True)
-    ):
+    heard = [words for words, length in zip(labels or (), features.lengths, strict=False) if length]
+    if not labels or not any(is_word(word) for words in heard for word in words):
         raise Unsuitable("HMMs are trained on transcribed speech, and the background speakers have none.")
     loud = loud_frames(features)
     loud_counts = sum_by_utterance(loud, features.offsets).astype(int)
-    grammar = Grammar.of(words for words, length in zip(labels, features.lengths, strict=True) if length)
+    grammar = Grammar.of(heard)
     spellings = _spellings(grammar.words, lexicon)
     sizes = {unit: states or _PHONE_STATES for word in spellings.values() for way in word for unit in way}
     for word, size in _word_sizes(labels, features, loud_counts).items():
-        if word not in spellings:
+        if word not in spellings and is_word(word):
             unit = f"{word} (word)" if word in sizes else word
             spellings[word], sizes[unit] = [[unit]], states or size
-    topology = Topology.of(sizes | _SILENCES, spellings, dict.fromkeys(_SILENCES, 0.0))
+    noises = sorted({word for words in labels for word in words if not is_word(word)} - SILENCES.keys())
+    fillers = dict.fromkeys(SILENCES, 0.0) | dict.fromkeys(noises, -NOISE_PENALTY)
+    topology = Topology.of(sizes | SILENCES | dict.fromkeys(noises, NOISE_STATES), spellings, fillers)
 
     variance, count = robust_variance(speech.frames), len(topology)
     means = np.tile(speech.frames.mean(axis=0, dtype=np.float64), (count, 1))
     broad = Gaussians(
         np.ones(count), means, np.tile(variance, (count, 1)), variance_floor * variance, np.arange(count)
     )
-    owner = np.resize([state for unit in _SILENCES for state in topology.states[unit]], len(loud))
+    owner = np.resize([state for unit in SILENCES for state in topology.states[unit]], len(loud))
     owner[loud] = _even_spread(topology, labels, loud_counts)
     sums = [
         np.stack([np.bincount(owner, column**power, count) for column in speech.frames.T], axis=1)
@@ -68,7 +72,7 @@ def flat_start(
     seen = Statistics(np.bincount(owner, minlength=count).astype(np.float64), *sums)
     # A frame's worth of the overall Gaussian keeps a state that was given few frames from being narrow.
     gaussians = broad.estimated(seen + broad.as_statistics(1.0))
-    return HmmSet(gaussians, topology, np.full(count, _FIRST_STAY), grammar)
+    return HmmSet(gaussians, topology, np.full(count, FIRST_STAY), grammar)
 
 
 def loud_frames(features: Features) -> Mask:

@@ -20,10 +20,8 @@ from adaptbench import (
     owners,
 )
 from adaptbench_plugins.models.hmm import Hmm
+from adaptbench_plugins.models.hmm_start import FIRST_STAY, NOISE_PENALTY, NOISE_STATES, SILENCES
 from adaptbench_plugins.models.noise_lessons import NOISE, NoiseLesson, clustered, likeliest
-
-_NOISE_STATES = 3
-_FIRST_STAY = 0.7
 
 
 class NoiseModels(Hmm):
@@ -33,8 +31,8 @@ class NoiseModels(Hmm):
     pause is written into its transcript, as one of `kinds` labels. Then all HMMs are trained; the
     transcripts are relabelled by an alignment in which any noise is optional at any pause; and the HMMs
     are trained again. That lets a noise change its kind, and finds the corpus's own breaths and knocks.
-    Source: Salvi's lecture "Adaptation and Environmental Robustness" (KTH, 2016), whose first labels come
-    with the corpus.
+    Source: Salvi's lecture "Adaptation and Environmental Robustness" (KTH, 2016). Noises that the
+    corpus's own transcripts label, as `[cough]`, go through the same loop.
 
     A frame is either speech or noise, so a noise over a word is not explained: see `decomposition`.
     """
@@ -42,7 +40,9 @@ class NoiseModels(Hmm):
     noise: Condition = NOISE
     kinds: int = Field(3, ge=1, le=32, description="The most noise HMMs.")
     relabellings: int = Field(1, ge=0, le=20, description="Rounds of relabelling and retraining.")
-    penalty: float = Field(20, ge=0, le=1000, description="Taken from a path's log score for each noise.")
+    penalty: float = Field(
+        NOISE_PENALTY, ge=0, le=1000, description="Taken from a path's log score for each of these noises."
+    )
 
     def check(self, setting: Setting) -> None:
         super().check(setting)
@@ -52,11 +52,10 @@ class NoiseModels(Hmm):
         plain = HmmSet.required(background.trained(Hmm(**{key: vars(self)[key] for key in Hmm.model_fields})))
         lesson = NoiseLesson.of(self.noise, background)
         model, labels = self.introduced(plain, lesson, background.rng("noise models"))
-        noises = model.topology.fillers.keys() - plain.topology.fillers.keys()
         spoken = Speech.join([lesson.clean, lesson.noisy])
         model, _ = self.converged(model, Speech.join([lesson.clean, replace(lesson.noisy, labels=labels)]))
         for _ in range(self.relabellings):
-            model, _ = self.converged(model, relabelled(model, spoken, noises))
+            model, _ = self.converged(model, relabelled(model, spoken))
         return model
 
     def introduced(
@@ -71,13 +70,13 @@ class NoiseModels(Hmm):
         model = plain
         for name in sorted(set(names)):
             own = [
-                np.array_split(each, _NOISE_STATES)
+                np.array_split(each, NOISE_STATES)
                 for each, its in zip(events, names, strict=True)
                 if its == name
             ]
             states = [self._state(np.concatenate(parts), plain, rng) for parts in zip(*own, strict=True)]
             model = _with_filler(model, name, states, -self.penalty)
-        labels = [list(words) for words in lesson.clean.labels or ()]
+        labels = [list(words) for words in relabelled(plain, lesson.clean).labels or ()]
         utterances = owners(lesson.clean.features.offsets)[spans[:, 0]]
         for utterance, place, name in reversed(list(zip(utterances, words_before, names, strict=True))):
             labels[utterance].insert(place, name)
@@ -88,36 +87,35 @@ class NoiseModels(Hmm):
         return clustered(frames, count, plain.gaussians, rng)
 
 
-def relabelled(model: HmmSet, speech: Speech, noises: set[str]) -> Speech:
+def relabelled(model: HmmSet, speech: Speech) -> Speech:
     """The speech with its words, and with the noises that its best alignment puts between them."""
-    silences = model.topology.fillers.keys() - noises
     labels: list[list[str]] = [[] for _ in range(len(speech))]
     for utterance, name, _, _ in model.segments(speech):
-        if name not in silences:
+        if name not in SILENCES:
             labels[utterance].append(name)
     pairs = zip(labels, speech.labels or (), strict=True)
     return replace(speech, labels=tuple(tuple(found) or said for found, said in pairs))
 
 
 def _noises_in_pauses(plain: HmmSet, lesson: NoiseLesson) -> tuple[Ints, Ints]:
-    """Each noise's first and end row, and how many of its utterance's words come before it."""
+    """Each noise's first and end row, and how many labels of its utterance come before it."""
     features = lesson.clean.features
     audible, free = np.flatnonzero(features.audible), lesson.swamped.copy()
-    word_starts = []
+    starts = []
     for _, name, first, end in plain.segments(lesson.clean):
-        if name not in plain.topology.fillers:
+        if name not in SILENCES:
             free[audible[first] : audible[end - 1] + 1] = False
-            word_starts.append(audible[first])
+            starts.append(audible[first])
     utterances = owners(features.offsets)
     spans = np.flatnonzero(np.diff(free * (utterances + 1), prepend=0, append=0))
     spans = np.stack([spans[:-1], spans[1:]], axis=1)
-    spans = spans[free[spans[:, 0]] & (spans[:, 1] - spans[:, 0] >= _NOISE_STATES)]
+    spans = spans[free[spans[:, 0]] & (spans[:, 1] - spans[:, 0] >= NOISE_STATES)]
     if not len(spans):
         raise Unsuitable(
             "No noise fell in a pause of the training speech. If the clips are trimmed, give them pauses: "
             'a faint `noise` condition with `pad_seconds` and on = ["background", "adapt", "test"].'
         )
-    before = np.searchsorted(word_starts, [features.offsets[utterances[spans[:, 0]]], spans[:, 0]])
+    before = np.searchsorted(starts, [features.offsets[utterances[spans[:, 0]]], spans[:, 0]])
     return spans, before[1] - before[0]
 
 
@@ -134,5 +132,5 @@ def _with_filler(model: HmmSet, name: str, states: list[Gaussians], weight: floa
     )
     sizes = {unit: len(own) for unit, own in topology.states.items()} | {name: len(states)}
     topology = Topology.of(sizes, topology.lexicon, {**topology.fillers, name: weight})
-    stay = np.append(model.stay, np.full(len(states), _FIRST_STAY))
+    stay = np.append(model.stay, np.full(len(states), FIRST_STAY))
     return replace(model, gaussians=gaussians, topology=topology, stay=stay)

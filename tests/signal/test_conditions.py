@@ -109,8 +109,23 @@ def test_a_silent_stretch_of_noise_is_drawn_again(tmp_path):
         assert p56_level_db(clean) - level_db(heard - clean) == pytest.approx(10, abs=0.1)
 
 
+@pytest.mark.parametrize("kind", [Noise, Bursts, Reverb, Microphone, Echo, Array])
+def test_every_unreadable_source_is_named_before_any_work(kind, tmp_path):
+    saved(tmp_path / "good.wav", white(100))
+    saved(tmp_path / "nan.wav", np.r_[white(100), np.nan])
+    (tmp_path / "empty.flac").touch()
+    (tmp_path / "phone.m4a").write_bytes(b"\0\0\0\30ftypM4A ")
+    with pytest.raises(InputError, match=r"empty\.flac.*\n.*nan\.wav.*NaN.*\n.*phone\.m4a.*ffmpeg"):
+        kind(source=tmp_path)
+
+
+def test_a_late_nan_in_a_noise_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"late\.wav.*NaN"):
+        under(Noise(source=saved(tmp_path / "late.wav", np.r_[white(RATE), np.nan])), HISS)
+
+
 def test_sources_without_sound_are_refused(tmp_path):
-    with pytest.raises(InputError, match="no audio files"):
+    with pytest.raises(InputError, match="holds no audio"):
         under(Noise(source=tmp_path), HISS)
     with pytest.raises(InputError, match=r"silent\.wav"):
         under(Noise(source=saved(tmp_path / "silent.wav", np.zeros(100))), HISS)
@@ -146,6 +161,13 @@ def test_the_channel_is_sharp_and_adds_no_delay(rate):
     assert abs(gain_db(hiss.mono, passed, [400, 1000, 3300], rate)).max() < 0.2
     assert gain_db(hiss.mono, passed, [100, 180, 3550, 3900], rate).max() < -35
     assert fftconvolve(passed, hiss.mono[::-1]).argmax() == len(passed) - 1
+
+
+def test_an_empty_band_is_refused():
+    with pytest.raises(ValueError, match="under high_hz"):
+        Channel(low_hz=3500)
+    with pytest.raises(InputError, match="passes nothing"):
+        under(Channel(low_hz=5000, high_hz=6000), HISS)
 
 
 def test_the_tilt_is_in_decibels_an_octave():

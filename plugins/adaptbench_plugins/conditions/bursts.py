@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Audio, Condition, Draws, Floats, InputPath, active_power
-from adaptbench_plugins.conditions.sounds import coloured, file_drawer, mean_square, scaled_to
+from adaptbench import Audio, Condition, Draws, Floats, active_power
+from adaptbench_plugins.conditions.sounds import SoundPath, coloured, file_drawer, mean_square, scaled_to
 
 # Usual length in seconds, the exponent of the spectrum, and the share of the length before the peak
 _SHAPES = {"slam": (0.25, 1.5, 0.02), "click": (0.03, -0.5, 0.05), "breath": (0.3, 0.5, 0.4)}
@@ -26,7 +26,7 @@ class Bursts(Condition):
     give trimmed clips pauses, put a faint `noise` with `pad_seconds` first.
     """
 
-    source: Literal["mixed", "slam", "click", "breath"] | InputPath = Field(
+    source: Literal["mixed", "slam", "click", "breath"] | SoundPath = Field(
         "mixed", description="A kind of burst, all three mixed, or an audio file or a folder of them."
     )
     snr_db: float = Field(0, ge=-30, le=100, description="Active speech level over a burst's power.")

@@ -1,7 +1,9 @@
 """Linear channels."""
 
+from typing import Self
+
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from adaptbench import Audio, Condition, Draws, Floats, Unsuitable, convolve
 
@@ -10,7 +12,7 @@ _HALF_SECONDS = 0.016
 
 def band_pass(rate: int, low_hz: float, high_hz: float, tilt_db: float = 0) -> Floats:
     """A linear-phase filter of odd length, 6 dB down at its edges and 50 dB down 60 Hz beyond."""
-    if low_hz >= min(high_hz, rate / 2):
+    if low_hz >= rate / 2:
         raise Unsuitable(f"A band from {low_hz:g} to {high_hz:g} Hz passes nothing at a rate of {rate} Hz.")
     half = round(_HALF_SECONDS * rate)
     hertz = np.fft.rfftfreq(64 * half, 1 / rate)
@@ -29,6 +31,12 @@ class Channel(Condition):
     low_hz: float = Field(300, ge=0, description="Lower edge; 0 for none.")
     high_hz: float = Field(3400, gt=0, description="Upper edge; half the sample rate or more for none.")
     tilt_db: float = Field(0, ge=-12, le=12, description="Gain per octave, about 1 kHz.")
+
+    @model_validator(mode="after")
+    def _rising(self) -> Self:
+        if self.low_hz >= self.high_hz:
+            raise ValueError(f"low_hz must be under high_hz, which is {self.high_hz:g}")
+        return self
 
     def corrupt_audio(self, audio: Audio, draws: Draws) -> Audio:
         taps = band_pass(audio.rate, self.low_hz, self.high_hz, self.tilt_db)

@@ -7,8 +7,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Audio, Condition, Draws, Floats, InputPath, Unsuitable, active_power
+from adaptbench import Audio, Condition, Draws, Floats, Unsuitable, active_power
 from adaptbench_plugins.conditions.sounds import (
+    SoundPath,
     coloured,
     file_drawer,
     mean_square,
@@ -17,7 +18,7 @@ from adaptbench_plugins.conditions.sounds import (
     stretch_of,
 )
 
-Source: TypeAlias = Literal["white", "pink", "brown", "blue", "babble", "talker"] | InputPath
+Source: TypeAlias = Literal["white", "pink", "brown", "blue", "babble", "talker"] | SoundPath
 Player: TypeAlias = Callable[[int, np.random.Generator], Floats]
 """Draws so many samples of a sound."""
 SOURCES = "A colour, `babble`, one competing `talker`, or an audio file or a folder of them."

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Audio, Condition, Draws, Floats, InputPath, convolve
-from adaptbench_plugins.conditions.sounds import file_drawer, mean_square, scaled_to
+from adaptbench import Audio, Condition, Draws, Floats, convolve
+from adaptbench_plugins.conditions.sounds import SoundPath, file_drawer, mean_square, scaled_to
 
 ROOM_METRES = (6.0, 5.0, 3.0)
 
@@ -31,7 +31,7 @@ def heard_through(clip: Floats, response: Floats, direct: int) -> Floats:
 
 
 class _Response(Condition):
-    source: InputPath | None = Field(
+    source: SoundPath | None = Field(
         None, description="A measured impulse response, or a folder of them. Default: simulated."
     )
 

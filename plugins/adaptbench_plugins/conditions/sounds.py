@@ -4,12 +4,40 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Annotated, TypeAlias
 
 import numpy as np
+from pydantic import AfterValidator
 
-from adaptbench import Audio, Floats, InputError, Utterance, read_recording
+from adaptbench import (
+    Audio,
+    Floats,
+    InputError,
+    InputPath,
+    Pattern,
+    Recording,
+    Seconds,
+    Utterance,
+    read_folder,
+    read_recording,
+)
 
-_AUDIO_SUFFIXES = {".aif", ".aiff", ".au", ".caf", ".flac", ".mp3", ".ogg", ".opus", ".sph", ".wav"}
+
+def _readable(source: Path) -> Path:
+    """Tries the start of every file, so that a run is refused before it trains anything."""
+    problems = []
+    for path in _files(source):
+        try:
+            _recording(path, end=0.1)
+        except InputError as error:
+            problems.append(str(error))
+    if problems:
+        raise InputError("\n".join(problems))
+    return source
+
+
+SoundPath: TypeAlias = Annotated[InputPath, AfterValidator(_readable)]
+"""An audio file, or a folder of them."""
 
 
 def file_drawer(source: Path, rate: int) -> Callable[[np.random.Generator], Floats]:
@@ -27,21 +55,25 @@ def file_drawer(source: Path, rate: int) -> Callable[[np.random.Generator], Floa
 def _files(source: Path) -> list[Path]:
     if not source.is_dir():
         return [source]
-    found = [
-        path
-        for path in source.rglob("*")
-        if path.suffix.lower() in _AUDIO_SUFFIXES and not path.name.startswith(".")
-    ]
-    if not found:
-        raise InputError(f"{source} holds no audio files.")
-    return sorted(found, key=Path.as_posix)
+    found = read_folder(source, Pattern("**/{speaker}"), note=lambda _: None)
+    return [each.path for each in sorted(found, key=lambda each: each.id) if each.path]
+
+
+def _recording(path: Path, end: Seconds | None = None) -> Recording:
+    try:
+        recording = read_recording(Utterance(path.name, speaker="", path=path, end=end, channel=0))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    if not np.isfinite(recording.data).all():
+        raise InputError(f"{path} holds a sample that is NaN or infinite.")
+    return recording
 
 
 @lru_cache(maxsize=32)
 def _read(path: Path, rate: int, version: tuple[int, int]) -> Floats:
     import soxr
 
-    recording = read_recording(Utterance(path.name, speaker="", path=path, channel=0))
+    recording = _recording(path)
     if recording.rate is None or not recording.data.any():
         raise InputError(f"{path} holds no sound: it is empty, digital silence or not audio.")
     return np.asarray(soxr.resample(recording.data, recording.rate, rate), np.float32)

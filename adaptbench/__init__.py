@@ -27,7 +27,14 @@ if TYPE_CHECKING:
     from adaptbench.systems import *  # noqa: F403
 else:
 
+    def __dir__() -> list[str]:
+        return [
+            name for package in _PUBLIC_PACKAGES for name in import_module(f"{__name__}.{package}").__all__
+        ]
+
     def __getattr__(name: str) -> object:
+        if name == "__all__":
+            return __dir__()
         if not name.startswith("_") and find_spec(f"{__name__}.{name}") is None:
             for package in _PUBLIC_PACKAGES:
                 module = import_module(f"{__name__}.{package}")

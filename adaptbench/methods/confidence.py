@@ -61,7 +61,10 @@ class Confidence(Reviser):
     def revise(self, heard: Hypotheses, evidence: Evidence, context: Context) -> Hypotheses:
         if not heard.words:
             return heard
-        learned = context.learned
+        if (learned := context.learned) is None:
+            raise Unsuitable(
+                f"{self.name} has not been fitted: pass what its chain's `fit` returns as `learned`."
+            )
         cues = np.vstack(self.cues(heard, evidence, replace(context, learned=learned["own"])))
         return replace(heard, confidences=logistic(learned["slopes"] @ cues + learned["offset"]))
 

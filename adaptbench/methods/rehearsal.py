@@ -23,7 +23,7 @@ def rehearsals(
 ) -> Iterator[tuple[Evidence, tuple[Words, ...]]]:
     """The background speakers in groups, each heard by HMMs estimated from the others; and what they said.
 
-    Each group's HMMs also lack a share `unknown` of the words, which is another share for each group.
+    The groups' HMMs also lack, in turn, a share `unknown` of the words on average.
     A group is heard as it is and under each of the `conditions`.
     """
     groups = _grouped(background)
@@ -33,10 +33,11 @@ def rehearsals(
     styles = [groups, *(_grouped(background.under(condition)) for condition in conditions)]
     rng = background.rng("rehearsal")
     words = rng.permutation(hmms.grammar.words)
+    turns = np.ceil((np.arange(len(groups) + 1) * unknown * len(words)).round(6)).astype(int)
     for number, group in enumerate(zip(*styles, strict=True)):
         first, *rest = (each for other, each in enumerate(statistics) if other != number)
         forgetful = hmms.with_gaussians(hmms.gaussians.estimated(sum(rest, first)))
-        known = set(words[((np.arange(len(words)) + 0.5) / len(words) - number / len(groups)) % 1 >= unknown])
+        known = set(words) - set(words.take(np.arange(*turns[number : number + 2]), mode="wrap"))
         transcripts = [
             kept
             for other, each in enumerate(groups)

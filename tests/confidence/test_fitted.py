@@ -138,15 +138,16 @@ def test_a_rehearsal_has_not_heard_its_own_speakers():
     np.testing.assert_allclose(found, [0.5, 0, -0.5], atol=0.03)
 
 
-def test_rehearsals_take_turns_to_lack_every_word(clear):
+@pytest.mark.parametrize(("unknown", "turns"), [(0, 0), (0.001, 1), (0.05, 5), (0.1, 10), (0.3, 30)])
+def test_rehearsals_take_turns_to_lack_a_share_of_the_words(clear, unknown, turns):
     model, background, _ = clear
     lacking = []
-    for evidence, said in rehearsals(model, background, unknown=0.2):
+    for evidence, said in rehearsals(model, background, unknown):
         lacking += (own := sorted(set(VOCABULARY) - set(evidence.hmms.grammar.words)))
         states = [state for word in own for state in model.topology.states[word]]
         assert not np.isin(evidence.scores.argmax(axis=0), states).any()
         assert len(said) == len(evidence.speech) and evidence.speech.labels is None
-    assert sorted(lacking) == sorted(VOCABULARY * 2)
+    assert len(lacking) == turns and len(set(lacking)) == min(turns, 10)
 
 
 def test_a_fit_that_has_nothing_to_learn_from_is_refused(clear):

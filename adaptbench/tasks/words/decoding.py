@@ -52,7 +52,7 @@ def decode(
     seed: int,
 ) -> Decoded:
     background, learned, followed = model.value(), fitted and fitted.value(), following.value()
-    adapt, parts = hook and hook.open(background, seed), tests.open()
+    adapt, parts = hook.open(background, seed) if hook else None, tests.open()
     decoded = Decoded([], [])
     for step, first in enumerate(first_tests):
         if (
@@ -113,8 +113,8 @@ def _seconds(heard: Hypotheses, speech: Speech, model: AcousticModel) -> Floats:
     features = speech.features
     # Spans count the frames that the model selects; numbering the frames first finds them in the recording.
     numbers = np.arange(len(features.frames)) - np.repeat(features.offsets[:-1], features.lengths)
-    selected = model.select(Speech(features.with_frames(numbers[:, None]))).features
-    frames = selected.frames[heard.rows(selected.offsets) - [0, 1], 0] + [0, 1]
+    selected = model.select(Speech(features.with_frames(numbers[:, None].astype(np.float32)))).features
+    frames = selected.frames[heard.rows(selected.offsets) - np.array([0, 1]), 0] + [0, 1]
     return np.asarray(frames / features.description.frame_rate)
 
 

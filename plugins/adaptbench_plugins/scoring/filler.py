@@ -82,7 +82,7 @@ class Subword(Confidence):
         rows, offsets = rows_in(heard.rows(evidence.offsets))
         states = heard.path[rows]
         closes = heard.leaving(evidence.offsets)[rows] & np.isin(states + 1, bounds)
-        visit = np.cumsum(closes) - closes
+        visit: Ints = np.cumsum(closes) - closes
         values = np.arcsinh(np.bincount(visit, _over_filler(heard, evidence)[rows]) / np.bincount(visit))
         unit, word = owners(bounds)[states[closes]], owners(offsets)[closes]
         slopes, levels = np.zeros((2, len(bounds) - 1, len(heard.words)))

@@ -77,11 +77,11 @@ def _k_means(frames: Floats, count: int, rng: np.random.Generator) -> Floats:
     """
     sample = frames[rng.permutation(len(frames))[: count * _K_MEANS_FRAMES_PER_CENTRE]]
     origin = sample.mean(axis=0)
-    sample = sample - origin
-    centres = sample[:count]
+    terms = Expansion(origin, None).terms(sample)
+    centres = terms[:, :count].T.copy()
     for _ in range(_K_MEANS_ITERATIONS):
-        nearest = (sample @ centres.T - 0.5 * np.square(centres).sum(axis=1)).argmax(axis=1)
-        members = (nearest == np.arange(count)[:, None]).astype(np.float32)
-        sizes = members.sum(axis=1, keepdims=True)
-        centres = np.where(sizes > 0, members @ sample / np.maximum(sizes, 1), centres)
-    return np.asarray(centres + origin, np.float64)
+        centres[:, 0] = -0.5 * np.square(centres[:, 1:]).sum(axis=1)
+        nearness = centres @ terms
+        sums = (nearness == nearness.max(axis=0)).astype(np.float32) @ terms.T
+        np.divide(sums, sums[:, :1], out=centres, where=sums[:, :1] > 0)
+    return np.asarray(centres[:, 1:] + origin, np.float64)

@@ -95,6 +95,27 @@ def test_ratios_are_exact_for_tied_and_untied_models_and_for_wild_frames():
         )
 
 
+@pytest.mark.parametrize(
+    ("top", "covariance"), [(1, "diagonal"), (3, "diagonal"), (3, "full"), (16, "diagonal")]
+)
+def test_top_ratios_use_the_backgrounds_likeliest_gaussians_for_tied_models_only(top, covariance):
+    background = random_mixture(16, 6, covariance=covariance)
+    shifts = seeded("shifts").normal(0, 0.5, (5, 16, 6))
+    tied = [background.with_means(background.gaussians.means + shift) for shift in shifts]
+    own = random_mixture(16, 6, seed=2)
+    frames = draw(background, 4500)
+    frames[::50] *= 40
+    speech = speech_of(frames)
+    base, *adapted, untied = (
+        exact_log_densities(model.gaussians, speech.frames) for model in (background, *tied, own)
+    )
+    listed = np.argsort(-base, axis=0)[:top]
+    expected = [logsumexp(np.take_along_axis(each, listed, 0), axis=0) for each in (base, *adapted)]
+    expected = [*(expected[1:] - expected[0]), logsumexp(untied, axis=0) - logsumexp(base, axis=0)]
+    ratios = background.log_likelihood_ratios([*tied, own], speech, top)
+    np.testing.assert_allclose(ratios, expected, rtol=2e-3, atol=2e-3)
+
+
 def test_frames_not_marked_as_speech_are_ignored():
     model = random_mixture(3, 2)
     frames = draw(model, 100).astype(np.float32)

@@ -41,3 +41,7 @@ else:
                 if name in module.__all__:
                     return getattr(module, name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        """For a notebook's completion."""
+        return [name for each in _PUBLIC_PACKAGES for name in import_module(f"{__name__}.{each}").__all__]

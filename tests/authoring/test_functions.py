@@ -57,7 +57,7 @@ def test_it_pickles():
 
 def test_its_key_follows_its_code_and_parameters(tmp_path):
     def key(factor, **parameters):
-        code = f"from adaptbench import feature_step\n@feature_step\ndef gain(frames, k=1): return frames * {factor}"
+        code = f"import adaptbench\n@adaptbench.feature_step\ndef gain(frames, k=1): return frames * {factor}"
         (tmp_path / "gain.py").write_text(code)
         return Keys().of(Registry([tmp_path / "gain.py"]).find("frontend", "gain")(**parameters))
 
@@ -140,3 +140,9 @@ def first_columns(frames: Floats, count: int = 4) -> Floats:
         options = {"plugins": [tmp_path / "steps.py"], "out": tmp_path / "run", "quiet": True}
         found.append(adaptbench.run(SMALL, set=changes, jobs=jobs, **options).scores())
     assert found[0].score.equals(found[1].score) and found[0].frontend.nunique() == 2
+
+
+def test_completion_offers_each_public_name_once():
+    names = dir(adaptbench)
+    assert {"run", "load_system", "feature_step"} <= set(names) and len(set(names)) == len(names)
+    assert all(hasattr(adaptbench, name) for name in names)

@@ -88,3 +88,9 @@ def test_a_method_answers_to_its_python_name():
 def test_a_bare_function_is_not_a_plugin():
     with pytest.raises(InputError, match="decorate a function"):
         Registry([len])
+
+
+def test_a_module_with_the_hook_provides_only_what_it_returns(install):
+    hook = "from adaptbench.registry import hookimpl\n@hookimpl\ndef adaptbench_methods(): return [Lazy]\n"
+    origin = install(f"{LAZY}class Spare(Lazy): pass\n{hook}")
+    assert [each.method.name for each in Registry().entries.values() if each.origin == origin] == ["lazy"]

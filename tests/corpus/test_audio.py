@@ -26,6 +26,13 @@ def test_every_encoding_of_a_clip_gives_the_same_samples_and_digest(tmp_path):
     assert "Under more than one name: 1 recording" in said(corpus)
 
 
+@pytest.mark.parametrize("suffix", ["mp3", "ogg", "aiff"])
+def test_other_containers_are_read(tmp_path, suffix):
+    tone = 0.3 * np.sin(0.3 * np.arange(4000)) * np.hanning(4000)
+    save(tmp_path / f"a/1/x.{suffix}", tone)
+    np.testing.assert_allclose(content(open_corpus(tmp_path), f"a/1/x.{suffix}"), tone, atol=0.03)
+
+
 def test_the_digest_follows_one_sample_and_the_rate(tmp_path):
     nudged = sound(1)
     nudged[700] += 1 / 32768

@@ -23,20 +23,21 @@ def voices(speakers=16, sessions=5, takes=7, dimensions=16, noise=0.5):
     return (centres + rng.normal(0, noise, (speakers, sessions, takes, dimensions))).astype(np.float32)
 
 
-def write_table(folder, vectors):
+def write_table(folder, vectors, text=None):
     """Speaker `n` is called "n", and their utterances "n-session-take"."""
     np.save(folder / "vectors.npy", vectors.reshape(-1, *vectors.shape[3:]))
     rows = [
-        f"{speaker}-{session}-{take},vectors.npy:{row},{speaker},{session}"
+        f"{speaker}-{session}-{take},vectors.npy:{row},{speaker},{session},"
+        + (text(speaker, session, take) if text else "")
         for row, (speaker, session, take) in enumerate(np.ndindex(vectors.shape[:3]))
     ]
-    (folder / "table.csv").write_text("\n".join(["id,path,speaker,session", *rows]), encoding="utf-8")
+    (folder / "table.csv").write_text("\n".join(["id,path,speaker,session,text", *rows]), encoding="utf-8")
     return folder / "table.csv"
 
 
-def login_run(folder, vectors, **tables):
+def login_run(folder, vectors, text=None, **tables):
     suite = {
-        "corpus": {"path": str(write_table(folder, vectors))},
+        "corpus": {"path": str(write_table(folder, vectors, text))},
         "protocol": {"threshold": {"far": 0.05}},
         "frontends": {"raw": []},
         "models": {"template": "template"},

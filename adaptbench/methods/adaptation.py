@@ -89,8 +89,8 @@ class AdaptationChain(Adaptation):
     def for_utterance(self, speaker: Speaker, utterance: Speech, context: Context) -> Speaker:
         for number, (step, own) in enumerate(self._with_contexts(context)):
             if step.per_utterance:
-                state = speaker.state[number].state if speaker.state else None
-                adapted = step.for_utterance(replace(speaker, state=state), utterance, own)
+                member = speaker.state and speaker.state[number]
+                adapted = step.for_utterance(replace(speaker, state=member and member.state), utterance, own)
                 speaker = replace(adapted, state=speaker.state)
         return speaker
 
@@ -101,17 +101,20 @@ class AdaptationChain(Adaptation):
     def _through(
         self,
         advance: Callable[[Adaptation, Speaker, Speech, Context], Speaker],
-        members: Sequence[Speaker] | None,
+        members: Sequence[Speaker | None] | None,
         session: Speech,
         context: Context,
     ) -> Speaker:
-        model, advanced, taken = context.model, [], []
+        model, taken = context.model, []
+        advanced: list[Speaker | None] = []
         for number, (step, own) in enumerate(self._with_contexts(context)):
-            # A member with no memory has no model of its own either: it follows the one before.
-            before = members[number] if members and members[number].state is not None else Speaker(model)
-            own = replace(own, model=model, admitted=[])
-            advanced.append(advance(step, before, session, own))
-            taken.append(admitted(before, advanced[-1], session, own))
-            model, session = advanced[-1].model, advanced[-1].transformed(session)
+            # A member that has learned nothing yet is None, and follows the one before.
+            blank, own = Speaker(model), replace(own, model=model, admitted=[])
+            before = (members[number] if members else None) or blank
+            after = advance(step, before, session, own)
+            advanced.append(None if after is blank else after)
+            taken.append(admitted(before, after, session, own))
+            model, session = after.model, after.transformed(session)
         context.admitted.append(np.max(taken, axis=0))  # what any member lets in reaches the model
-        return Speaker(model, advanced, tuple(each for member in advanced for each in member.transforms))
+        transforms = tuple(each for member in advanced if member for each in member.transforms)
+        return Speaker(model, advanced, transforms)

@@ -13,12 +13,13 @@ from adaptbench.results import MetricInfo, Standings
 
 
 def fixed_threshold(standings: Standings) -> Iterator[Block]:
-    from adaptbench.tasks.verification.protocol import Threshold
-
     protocol = standings.record["suite"]["protocol"]
     if not protocol.get("threshold") or not standings.ranked:
         return
-    names = Threshold.error_metrics + (() if protocol["trials"] else Threshold.attack_metrics)
+    from adaptbench.tasks.verification.protocol import Threshold
+
+    attacked = "attacker" in next(standings.outcomes(standings.ranked[0], 0, 0)).columns
+    names = Threshold.error_metrics + Threshold.attack_metrics * attacked
     metrics = [standings.run.standings(name).metric for name in names]
     yield _outcome(standings, metrics, protocol["threshold"]["far"])
     if standings.steps > 1:

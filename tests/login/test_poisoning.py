@@ -167,6 +167,42 @@ def test_poison_that_would_do_nothing_or_leak_is_refused(tmp_path, tables, messa
         )
 
 
+def test_with_same_text_intruders_say_the_pass_phrase_even_where_some_sessions_lack_it(tmp_path):
+    def text(speaker, session, take):
+        return "other" if session == 2 or (session, speaker % 2) == (1, 0) or take > 2 else "open"
+
+    protocol = {"threshold": {"far": 0.05}, "same_text": True}
+    log, _ = spied(tmp_path, voices(), {"share": 0.5}, protocol=protocol, text=text, metrics=METRICS)
+    assert all(len({text(*each) for each in tags(session)}) == 1 for _, _, session, _ in log)
+    assert any(len(set(tags(session)[:, 0])) > 1 for _, _, session, _ in log)
+
+
+def test_personal_pass_phrases_have_a_threshold_but_no_attackers(tmp_path):
+    def text(speaker, session, take):
+        return f"phrase{(speaker + take * (session == 4)) % 16}"
+
+    tables = {"protocol": {"threshold": {"far": 0.05}, "same_text": True}, "text": text}
+    assert "attacker" not in login_run(tmp_path, voices(), **tables).scores()
+    with pytest.raises(InputError, match="must share a text"):
+        login_run(tmp_path, voices(), conditions={"p": "poison"}, **tables)
+
+
+def test_a_mixture_is_gated_by_its_own_normalised_scores(tmp_path):
+    frames = voices(takes=60, dimensions=8).reshape(16, 5, 3, 20, 8)
+    gated = {"use": "unsupervised", "adapt": "map", "gate": ["llr", "t-norm"]}
+    results = login_run(
+        tmp_path,
+        frames,
+        models={"gmm": {"use": "gmm", "components": 2}},
+        adaptations={"gated": gated, "ungated": {"use": "unsupervised", "adapt": "isv"}},
+        conditions={"p": {"use": "poison", "share": 0.4, "by": "strangers"}},
+        scorings={"llr": "llr"},
+        metrics=METRICS,
+    ).results
+    absorbed = results.query("step == 3").set_index("adaptation")["absorbed"]
+    assert absorbed["gated"] < 0.4 and absorbed["ungated"] == 1
+
+
 def test_on_real_speech_a_gate_stops_most_impostor_speech_and_still_learns(data, tmp_path):
     changes = {
         "protocol.folds": 1,

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adaptbench import Adaptation, Context, InputError, seeded
+from adaptbench_plugins.adaptation.map import Map
 from adaptbench_plugins.adaptation.own_model import Incremental, NoAdaptation, RobustIncremental
 from adaptbench_plugins.adaptation.unsupervised import Unsupervised
 from adaptbench_plugins.adaptation.window import Window
@@ -88,6 +89,11 @@ def test_a_chain_has_let_in_what_any_member_has():
         context = Context(MODEL, chain.fit(MODEL, BACKGROUND))
         followed(chain, VOICES[0, :2], context)
         assert set(context.admitted[-1]) == {expected}
+
+
+def test_a_chain_keeps_the_enrolment_of_a_member_that_has_no_other_memory():
+    found = followed(Adaptation.chain([NoAdaptation(), Map(relevance=7)]), VOICES[0, :3])
+    np.testing.assert_allclose(found, np.r_[VOICES[0, 0], *VOICES[0, :3]].mean(axis=0), atol=1e-4)
 
 
 def test_a_window_refuses_a_gate_that_it_would_bypass():

@@ -24,6 +24,12 @@ class Layout:
     listed: Mask | None = None
     """(speakers, utterances): the pairs in the user's trial list. None: every pair."""
 
+    @property
+    def all_meet(self) -> bool:
+        """It has several speakers, and to the last step each has test speech to try against the others."""
+        tested = np.isin(self.speakers, self.talkers[self.first_columns[-1] :])
+        return len(tested) > 1 and bool(tested.all())
+
     def kept(self, step: int) -> Mask:
         """Which pairs in the step's matrix are trials."""
         shape = (len(self.speakers), len(self.talkers))

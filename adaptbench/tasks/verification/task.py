@@ -1,6 +1,7 @@
 """The verification task: enrol on the first session, adapt on the next ones, test on later ones."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -172,10 +173,16 @@ class Verification(Task):
         attack, model = self._attack(cell, pipeline, panel), pipeline.model(cell.model.method)
         return following(pipeline, cell.adaptation.method, model, panel.course, attack and attack.streams)
 
-    @property
+    @cached_property
     def _has_attackers(self) -> bool:
-        """A trial list need not try a speaker's attacker against them."""
-        return bool(self.protocol.threshold) and not self.listed
+        """Attackers are others in a panel. A trial list need not try them, nor need they share a text."""
+        if not self.protocol.threshold or self.listed:
+            return False
+        return all(
+            any(panel.layout.all_meet for panel in panels if panel.layout.dev == dev)
+            for panels in self._panels
+            for dev in {panel.layout.dev for panel in panels}
+        )
 
     def _attack(self, cell: Cell, pipeline: Pipeline, panel: Panel) -> Attack | None:
         course, intrusion = panel.course, intrusion_in(cell.condition.method)
@@ -194,6 +201,8 @@ class Verification(Task):
             raise Unsuitable(
                 f"{intrusion.name} is judged by how often each attacker gets in, so it needs "
                 "protocol.threshold, such as { far = 0.01 }, and cannot follow protocol.trials."
+                + " With same_text, speakers must share a text."
+                * self.protocol.same_text
             )
         if cell.frontend.method.pools_sessions and not cell.adaptation.method.supervised:
             raise Unsuitable(

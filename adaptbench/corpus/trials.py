@@ -152,7 +152,7 @@ def _parsed(field: str, cells: Iterable[str]) -> list[Any]:
     return values
 
 
-def _rows(path: Path) -> tuple[list[int], list[list[str]]]:
+def _rows(path: Path) -> tuple[list[int], list[tuple[str, ...]]]:
     """Line numbers and fields, without comments and empty lines."""
     kept = {
         number: line for number, line in numbered_lines(path) if line.lstrip(" \t,;")[:1] not in ("", "#")
@@ -160,13 +160,13 @@ def _rows(path: Path) -> tuple[list[int], list[list[str]]]:
     lines, texts = list(kept), list(kept.values())
     separator = next((mark for mark in "\t;," if texts and texts[-1].count(mark) >= 2), None)
     if not separator:
-        return lines, [text.split() for text in texts]
+        return lines, [tuple(text.split()) for text in texts]
     reader, rows = csv.reader(texts, delimiter=separator, skipinitialspace=True), []
     with suppress(csv.Error):  # an open quote can swallow more than a field may hold
         for row in reader:
             if reader.line_num > len(rows) + 1:
                 break
-            rows.append([cell.strip() for cell in row])
+            rows.append(tuple(map(str.strip, row)))
     if len(rows) < len(lines):
         raise InputError(f"{path}, line {lines[len(rows)]}: a quote is not closed on this line.")
     return lines, rows

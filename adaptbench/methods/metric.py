@@ -71,7 +71,14 @@ class Outcomes:
         plain = (weights == 1).all(axis=1)
         if plain.all():
             return np.repeat(figure(self.roc), len(weights))
-        return np.where(plain, figure(self.roc), figure(self._roc_by_pair.under(weights)))
+        if (key := (weights.shape, hash(weights.tobytes()))) not in self._resampled:
+            self._resampled[key] = self._roc_by_pair.under(weights)
+        return np.where(plain, figure(self.roc), figure(self._resampled[key]))
+
+    @cached_property
+    def _resampled(self) -> dict[object, Roc]:
+        """Several metrics read the same curves."""
+        return {}
 
     @cached_property
     def _pairs(self) -> Pairs:

@@ -27,7 +27,7 @@ def print_summary(run: Run) -> None:
 def render(document: Document, form: str) -> str:
     if form == "table":
         return terminal.render(document, shutil.get_terminal_size().columns)
-    return {"markdown": markdown, "latex": latex, "html": page}[form].render(document)
+    return {"markdown": markdown.render, "latex": latex.render, "html": page.render}[form](document)
 
 
 def export_figures(runs: Mapping[str, Standings], folder: Path) -> Iterator[Path]:

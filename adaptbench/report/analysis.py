@@ -131,6 +131,6 @@ def _differences(title: str, frame: pd.DataFrame, digits: Digits) -> list[Column
     figures = frame[["difference", "difference_low", "difference_high"]].to_numpy()
     digits = digits.finer(figures[:, 0])
     return [
-        Column(title, [digits.entry(*row, sign="+") for row in figures]),
+        Column(title, [digits.entry(value, low, high, "+") for value, low, high in figures]),
         Column("p", [p_value(p) for p in frame["p_corrected"]]),
     ]

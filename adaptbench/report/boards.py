@@ -60,12 +60,10 @@ def leaderboard(standings: Standings, against: Sequence[str] = ()) -> Table:
     ]
     if "worst" in frame and standings.ranked:
         columns.append(Column("Worst condition", [_worst(row, digits) for row in rows], optional=True))
-    if "chosen" in frame:
-        columns.append(Column("Chosen on dev", [Entry(row["chosen"]) for row in rows], optional=True))
     columns += [plain(name, name, amount) for name in standings.record["counters"] if (frame[name] > 0).any()]
 
     remarks = [
-        *_key(rows, standings.metric, baselines),
+        *_key(rows, standings.metrics, baselines),
         notes.averaging(standings),
         *notes.shared(standings.systems[0], standings.varying),
         *notes.remarks(standings),
@@ -106,7 +104,7 @@ def side_by_side(runs: Mapping[str, Standings], by: Sequence[str] = (), against:
         remarks += [f"{run}: {' '.join(own_notes)}"] if several else own_notes
 
     remarks = [
-        *_key(every_row, first.metric, _baselines(first, against)),
+        *_key(every_row, [first.metric], _baselines(first, against)),
         *remarks,
         *notes.shared(first.systems[0], axes),
         *_unlike(runs),
@@ -159,10 +157,10 @@ def _verdict(row: Row, digits: Digits, baselines: Mapping[str, str], has_rivals:
     return replace(entry, best=has_rivals and row["tied"] is True, marks=marks)
 
 
-def _key(rows: Sequence[Row], metric: MetricInfo, baselines: Mapping[str, str]) -> Iterator[str]:
-    tested = [row for row in rows if not pd.isna(row["tied"]) and not math.isnan(row[metric.column])]
+def _key(rows: Sequence[Row], metrics: Sequence[MetricInfo], baselines: Mapping[str, str]) -> Iterator[str]:
+    tested = [row for row in rows if not pd.isna(row["tied"]) and not math.isnan(row[metrics[0].column])]
     if tested:
-        certain = any(math.isnan(row[f"{metric.column}_low"]) for row in tested)
+        certain = any(math.isnan(row[f"{metric.column}_low"]) for row in tested for metric in metrics)
         yield notes.INTERVALS + " There is none where every resample agrees, as with no errors." * certain
     for letter, name in zip(ascii_lowercase, baselines.values() if tested else (), strict=False):
         yield f"{letter}: differs from {name} (paired test, p < {ALPHA} after Holm's correction)."

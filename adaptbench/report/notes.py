@@ -8,7 +8,6 @@ from adaptbench.base import counted, listing
 from adaptbench.report.wording import Digits, amount, joined
 from adaptbench.results import Standings, System
 from adaptbench.results.folder import SYSTEM_AXES
-from adaptbench.stats import FEWEST_SPEAKERS
 
 
 def title(standings: Standings) -> str:
@@ -42,12 +41,7 @@ def answer(standings: Standings) -> str:
 
 def caveats(standings: Standings) -> list[str]:
     """What nobody may quote a figure without."""
-    found = list(standings.record["caveats"])
-    if not standings.has_intervals:
-        found.append(
-            f"Only {counted(standings.speakers, 'speaker')} tested: intervals, ties and tests need at least "
-            f"{FEWEST_SPEAKERS}, so there are none."
-        )
+    found = standings.caveats
     if unranked := standings.systems[len(standings.ranked) :]:
         names = listing((f"{standings.short_name(system)} ({system.problem})" for system in unranked), 3)
         found.append(f"Not ranked, since they lack cells that the others have: {names}.")
@@ -99,8 +93,11 @@ def remarks(standings: Standings, systems: Sequence[System] = ()) -> Iterator[st
     systems = systems or standings.systems
     if standings.record["timeline"]["test_set_changes"]:
         yield TEST_SET_CHANGES
-    if any(system.chosen for system in systems):
-        yield "[dev] marks a sweep decided on each fold's dev speakers, and measured on the rest."
+    if decided := [f"{standings.short_name(each)} ({each.choices})" for each in systems if each.chosen]:
+        yield (
+            "[dev] marks a sweep decided on each fold's dev speakers, and measured on the rest: "
+            f"{listing(decided, 2)}."
+        )
     elif standings.has_sweeps and not standings.has_dev:
         yield (
             "The best value of a sweep is picked here on the test speakers, which flatters it. "

@@ -21,15 +21,18 @@ _MOST_DET_PANELS = 6
 
 
 def featured(standings: Standings, most: int = len(COLOURS)) -> list[int]:
-    """Which systems stand out from the grey: the best with each adaptation, then with each other label.
-
-    The top few alone would often be near twins, and say nothing of the rest.
+    """Which systems stand out from the grey: the best with each adaptation, then with each other entry of
+    the suite, then a spread of the rest. The top few alone would often be near twins.
     """
     best: dict[tuple[str, str], int] = {}
     for axis in ("adaptation", "frontend", "scoring", "model"):
+        entries = {label: choice["entry"] for label, choice in standings.record["axes"][axis].items()}
         for number, system in enumerate(standings.ranked):
-            best.setdefault((axis, system.labels[axis]), number)
-    return sorted(list(dict.fromkeys([*best.values(), *range(len(standings.systems))]))[:most])
+            best.setdefault((axis, entries.get(system.labels[axis], system.labels[axis])), number)
+    shown = list(dict.fromkeys(best.values()))[:most]
+    rest = [number for number in range(len(standings.systems)) if number not in shown]
+    count = min(most - len(shown), len(rest))
+    return sorted(shown + [rest[place * len(rest) // count] for place in range(count)])
 
 
 def panels(
@@ -151,7 +154,7 @@ def against_cost(standings: Standings) -> Iterator[Block]:
 
 def _key(standings: Standings) -> str:
     bars = "Bars are 95% intervals; systems whose bars overlap may still differ. " * standings.has_intervals
-    chosen = "The best system with each adaptation, then with each other choice, is in colour."
+    chosen = "In colour: the best system with each method, then a spread of the rest."
     return (bars + chosen * (len(standings.systems) > len(COLOURS))).strip()
 
 

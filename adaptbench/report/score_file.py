@@ -35,12 +35,12 @@ class Evaluation:
         ]
         return cls(trials, [MetricInfo.of(metric) for metric in metrics], Estimate(np.array(figures), count))
 
-    def figures(self) -> dict[MetricInfo, tuple[float, ...]]:
+    def figures(self) -> dict[MetricInfo, tuple[float, float, float]]:
         """The figure and the ends of its interval."""
         return {
-            metric: tuple(map(float, (own.value, *own.interval(metric.span))))
+            metric: (float(self.estimate.value[number]), float(low), float(high))
             for number, metric in enumerate(self.metrics)
-            for own in [self.estimate[number]]
+            for low, high in [self.estimate[number].interval(metric.span)]
         }
 
     def as_json(self) -> dict[str, float | None]:

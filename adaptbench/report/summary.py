@@ -21,7 +21,7 @@ def summary(standings: Standings) -> Document:
     if tables and len(shown) < total:
         blocks.append(
             f"After the leaderboard, only {len(shown)} of the {total} systems are shown: the best with each "
-            "choice, then the next best."
+            "method, then a spread of the rest."
         )
     more = f'Every column and interval: adaptbench report "{standings.run.folder}"'
     blocks.append(Listing("", more + " [--by step]" * (standings.steps > 1)))

@@ -16,7 +16,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
+from pyarrow import parquet
 
 from adaptbench.stats import Measured
 
@@ -75,7 +77,7 @@ def write_folder(
             name: np.concatenate([each.outputs[name] for each in repetitions])
             for name in repetitions[0].outputs
         }
-        pd.DataFrame(outputs).to_parquet(folder / "outputs" / f"{number}.parquet", use_dictionary=False)
+        parquet.write_table(pa.table(outputs), folder / "outputs" / f"{number}.parquet", use_dictionary=False)
         for column in metrics:
             measured[column][number] = by_fold([each.figures[column] for each in repetitions], len(trials))
 

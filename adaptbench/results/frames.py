@@ -67,7 +67,7 @@ def leaderboard(standings: Standings, by: Sequence[str], against: Sequence[str])
         at_the_end = name in COSTS and "step" not in by
         columns[name] = (values[..., -1:] if at_the_end else values).mean(axis=averaged).ravel()
     if any(system.chosen for system in systems):
-        columns["chosen"] = each_place([_choices(system) for system in systems])
+        columns["chosen"] = each_place([system.choices for system in systems])
     columns["status"] = each_place([system.problem or "ok" for system in systems])
     return _framed(columns, standings).astype({"rank": "Int64", "tied": "boolean"})
 
@@ -138,20 +138,11 @@ def _whole(system: System) -> System:
     return system
 
 
-def _choices(system: System) -> str:
-    """The choice in each fold, or the one that all folds made."""
-    names = [
-        "/".join(label for axis, label in each.labels.items() if label != system.labels[axis])
-        for each in system.chosen
-    ]
-    return "; ".join(names[:1] if len(set(names)) == 1 else names)
-
-
 def _with_interval(name: str, estimate: Estimate, span: Span = "any") -> dict[str, Floats]:
     low, high = estimate.interval(span)
     return {name: estimate.value.ravel(), f"{name}_low": low.ravel(), f"{name}_high": high.ravel()}
 
 
 def _framed(columns: dict[str, Any], standings: Standings) -> pd.DataFrame:
-    caveats = " ".join(standings.record["caveats"])
+    caveats = " ".join(standings.caveats)
     return pd.DataFrame({**columns, "speakers": standings.speakers, "caveats": caveats})

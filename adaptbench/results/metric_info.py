@@ -22,7 +22,8 @@ class MetricInfo:
     @classmethod
     def of(cls, metric: "Metric") -> "MetricInfo":
         facts = {field.name: getattr(metric, field.name) for field in fields(cls)}
-        return cls(**facts | {"title": metric.title or metric.name})
+        facts["title"] = metric.title or metric.name
+        return cls(**facts)
 
     @classmethod
     def recorded(cls, record: dict[str, Any]) -> "MetricInfo":

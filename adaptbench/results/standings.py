@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from adaptbench.base import Floats, InputError, Mask
+from adaptbench.base import Floats, InputError, Mask, counted
 from adaptbench.results.folder import SYSTEM_AXES
 from adaptbench.results.metric_info import MetricInfo
 from adaptbench.results.systems import ABSENT, System, conditions_of, decided, find, sweeps_among, systems_of
@@ -47,6 +47,15 @@ class Standings:
     @property
     def has_intervals(self) -> bool:
         return self.speakers >= FEWEST_SPEAKERS
+
+    @property
+    def caveats(self) -> list[str]:
+        """What holds for every figure."""
+        too_few = (
+            f"Only {counted(self.speakers, 'speaker')} tested: intervals, ties and tests need at least "
+            f"{FEWEST_SPEAKERS}, so there are none."
+        )
+        return [*self.record["caveats"], *[too_few] * (not self.has_intervals)]
 
     def short_name(self, system: System) -> str:
         """Without the labels that all systems share."""

@@ -29,6 +29,15 @@ class System:
     def name(self) -> str:
         return "/".join(self.labels.values())
 
+    @property
+    def choices(self) -> str:
+        """The choice in each fold, or the one that all folds made."""
+        names = [
+            "/".join(label for axis, label in each.labels.items() if label != self.labels[axis])
+            for each in self.chosen
+        ]
+        return "; ".join(names[:1] if len(set(names)) == 1 else names)
+
 
 def conditions_of(record: Mapping[str, Any]) -> list[str]:
     used = {cell["condition"] for cell in record["cells"]}

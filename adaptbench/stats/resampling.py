@@ -10,6 +10,8 @@ from adaptbench.base import Floats, Ints, blocks, read_only, seeded
 
 DRAWS = 1000
 _PAIRS_AT_ONCE = 2048
+_SPARSEST_TABLE = 40
+"""A table of all pairs is quicker than a list, as long as one place in this many is filled."""
 
 
 @lru_cache(maxsize=4)
@@ -67,6 +69,10 @@ class Pairs:
         """
         by_speaker = np.vstack([weights.T, np.ones(len(weights))], dtype=per_pair.dtype)
         other = np.where(self.first == self.second, -1, self.second)
+        if per_pair.shape[1] == 1 and len(by_speaker) ** 2 < _SPARSEST_TABLE * len(self):
+            table = np.zeros((len(by_speaker), len(by_speaker)), per_pair.dtype)
+            table[self.first, other] = per_pair[:, 0]
+            return np.asarray((by_speaker * (table @ by_speaker)).sum(axis=0)[:, None])
         totals = np.zeros((len(weights), per_pair.shape[1]), per_pair.dtype)
         for block in blocks(len(self), _PAIRS_AT_ONCE):
             totals += (by_speaker[self.first[block]] * by_speaker[other[block]]).T @ per_pair[block]

@@ -117,7 +117,7 @@ def test_too_few_speakers_give_no_interval_tie_or_test_and_it_is_said(tmp_path):
     run = planted_run(tmp_path / "run", {"a": {"gap": 4}, "b": {"gap": 1}}, corpus={"names": tuple("abcdef")})
     board = run.leaderboard(against="b")
     assert board[["eer_low", "eer_high", "tied", "p_tags/gmm/remember/b"]].isna().all(axis=None)
-    for form in set(FORMATS) - {"csv"}:
+    for form in FORMATS:
         for command in (["report", run.folder, "--against", "b"], ["compare", run.folder, "a", "b"]):
             text = flowing(printed(*command, "--format", form))
             assert "Only 4 speakers tested" in text

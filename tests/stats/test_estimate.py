@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from adaptbench import Estimate, confidence_set, holm, mean_over_folds, speaker_weights
+from adaptbench import Estimate, Outcomes, confidence_set, holm, mean_over_folds, speaker_weights
 
 
 def means_of(per_speaker):
@@ -18,6 +18,16 @@ def test_weights_are_the_sample_then_resamples_of_its_size():
     assert (weights[0] == 1).all()
     assert (weights.sum(axis=1) == 7).all()
     assert weights[1:].var() == pytest.approx(6 / 7, rel=0.05)
+
+
+@pytest.mark.parametrize("rows", [20, 2000])
+def test_totals_weigh_a_row_by_its_speakers_whether_pairs_are_few_or_many(rows):
+    random, weights = np.random.default_rng(5), speaker_weights(60)
+    speaker, talker = random.integers(60, size=(2, rows))
+    talker[::3] = speaker[::3]
+    values = random.normal(size=rows)
+    expected = (weights[:, speaker] * np.where(speaker == talker, 1, weights[:, talker])) @ values
+    np.testing.assert_allclose(Outcomes({}, speaker, talker).total(values, weights), expected, atol=1e-9)
 
 
 def test_a_mean_gets_students_interval_and_paired_test():

@@ -20,8 +20,15 @@ _LINE_INCHES = 0.18
 
 def export(chart: Chart, caveats: Sequence[str], folder: Path) -> Iterator[Path]:
     # A label is no formula, and journals want real fonts, not Type 3.
-    settings = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42, "svg.fonttype": "none"}
-    with matplotlib.rc_context({**settings, "font.size": 8}):
+    with matplotlib.rc_context(
+        {
+            "text.parse_math": False,
+            "text.usetex": False,
+            "pdf.fonttype": 42,
+            "svg.fonttype": "none",
+            "font.size": 8,
+        }
+    ):
         figure = _figure(chart, caveats)
         for suffix in ("pdf", "svg"):
             figure.savefig(path := folder / f"{chart.name}.{suffix}", bbox_inches="tight")
@@ -50,9 +57,9 @@ def _draw(panel: Panel, axes: Axes) -> None:
         axes.plot(*panel.equal_line.T, ":", color="grey", linewidth=0.7)
     for trace in panel.traces():
         look = _look(trace.style)
-        axes.plot(*trace.line.T, **look | {"marker": ""})
+        axes.plot(*trace.line.T, **dict(look, marker=""))
         axes.vlines(*trace.bars.T, color=look["color"], linewidth=0.7, alpha=0.6)
-        axes.plot(*trace.markers.T, **look | {"linestyle": ""})
+        axes.plot(*trace.markers.T, **dict(look, linestyle=""))
     for side, axis, marks in ((axes.xaxis, panel.x, panel.x_marks), (axes.yaxis, panel.y, panel.y_marks)):
         side.set_ticks([place for place, _ in marks], [label for _, label in marks])
         side.set_label_text(one_line(axis.title))

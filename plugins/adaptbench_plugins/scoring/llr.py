@@ -27,7 +27,8 @@ def frame_ratios(
 class Llr(Scorer):
     """The mean over speech frames of log p(x | speaker) - log p(x | background).
 
-    Source: Reynolds, Quatieri and Dunn (2000). Every Gaussian is evaluated; nothing is pruned.
+    Source: Reynolds, Quatieri and Dunn (2000). Every Gaussian is evaluated, unless `top` is set. That is
+    several times faster for models that keep the background's variances, and can move EER in noise.
 
     The ratio is unbounded, so a few wild frames can swamp it. It is not calibrated.
     """

@@ -1,0 +1,1 @@
+"""adaptbench beside its peers. Every figure that matters is a ratio within one run."""

@@ -1,5 +1,6 @@
 """Finding and reading a suite, and changing it from the command line."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from adaptbench.base import InputError, did_you_mean
+from adaptbench.base.errors import printable
 
 # These describe how to read any corpus, so they survive a change of corpus. A source's parameters do not.
 _READING_KEYS = ("pattern", "keep", "drop", "rename", "transcripts", "channel", "dates", "frame_rate")
@@ -47,15 +49,20 @@ def read_suite(suite: str | PathLike[str] | Mapping[str, Any]) -> SuiteSource:
             f'There is no suite file or built-in suite "{suite}". {did_you_mean(str(suite), known)}'
         )
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        table = tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
     except (OSError, UnicodeDecodeError) as error:
         raise InputError(f"{suite} cannot be read as UTF-8 text: {error}") from None
     except tomllib.TOMLDecodeError as error:
-        hint = (
-            " Write paths with / or in 'single quotes'." if "\\" in str(error) or "hex" in str(error) else ""
-        )
-        raise InputError(f"{suite} is not valid TOML: {error}.{hint}") from None
+        raise InputError(f"{suite} is not valid TOML: {error}.{_line_at_fault(text, error)}") from None
     return SuiteSource(path.stem, str(suite), folder, table)
+
+
+def _line_at_fault(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """With what cannot be seen, such as a no-break space from a web page, spelled out."""
+    number = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(number[1]) - 1] if number else ""
+    hint = "\nWrite paths with / or in 'single quotes'." if "\\" in line else ""
+    return f"\n  {printable(line[:200])}{hint}".rstrip()
 
 
 def with_overrides(

@@ -89,11 +89,12 @@ def test_exclude_takes_entries_labels_and_lists():
         ('"babble"', '"C:\\Users\\noise.wav"', ["not valid TOML", "single quotes"]),
         ("[corpus]", 'exclude = [{ adaptation = "robst" }]\n[corpus]', ['"robust"']),
         ("[corpus]", 'task = "verify"\n[corpus]', ['"verification"']),
+        ("components = 8", "components =\u00a08", ["not valid TOML", "components =\\xa08"]),
         ("[corpus]", "seeds = [1, 1]\n[corpus]", ["seeds"]),
     ],
 )
 def test_a_mistake_is_named_with_its_file_and_key(tmp_path, old, new, words):
-    (tmp_path / "mine.toml").write_text(SUITE_FILE.replace(old, new))
+    (tmp_path / "mine.toml").write_text(SUITE_FILE.replace(old, new), encoding="utf-8")
     with pytest.raises(InputError) as refusal:
         checked(tmp_path / "mine.toml")
     assert all(word in str(refusal.value) for word in ["mine.toml", *words]), refusal.value

@@ -75,7 +75,9 @@ def _spectrogram(axes: Axes, audio: Audio, loudest: float) -> None:
 def _sizes(row: Sequence[Features]) -> Floats:
     """Not centred, or the removal of a mean could not be seen."""
     frames = np.concatenate([each.frames[each.audible] for each in row]).astype(np.float64)
-    return np.asarray(np.maximum(np.sqrt((frames**2).sum(axis=0) / max(len(frames), 1)), 1e-12))
+    powers = (frames**2).sum(axis=0) / max(len(frames), 1)
+    # An embedding's dimensions share one size, or only their signs would be left.
+    return np.asarray(np.maximum(np.sqrt(powers.mean() if len(row[0].frames) == 1 else powers), 1e-12))
 
 
 def _features(axes: Axes, features: Features, sizes: Floats) -> None:

@@ -45,7 +45,7 @@ def write_tour(tour: Tour, folder: Path) -> list[Path]:
         return path.name
 
     def pictures(frontend: str) -> Iterator[str]:
-        rows = {
+        rows: dict[str, Row] = {
             "as heard": tour.heard,
             **{f"after {step}": row for step, row in tour.views[frontend].items()},
         }

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import traceback
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -108,7 +109,7 @@ def blamed(about: str) -> Iterator[None]:
 def _fresh(argument: Any) -> Any:
     if isinstance(argument, Context):
         return Context(argument.model, argument.learned, copy.deepcopy(argument.rng))  # with no reports yet
-    return copy.deepcopy(argument) if isinstance(argument, np.random.Generator) else argument
+    return copy.deepcopy(argument) if isinstance(argument, np.random.Generator | Counter) else argument
 
 
 def _leaves(value: Any) -> Iterator[NDArray[Any]]:

@@ -85,7 +85,7 @@ class Rig:
             return method
         entry = self.cell.choices[method.kind].method.as_entry()
         own = entry if isinstance(entry, list) else [self.cell.choices[method.kind].method]
-        reasons = {}
+        reasons: dict[str, None] = {}
         for steps in ([method], [*own, method], [method, *own]):
             try:
                 return self._seated(method.kind, steps)
@@ -120,7 +120,8 @@ def rigs() -> list[Rig]:
 
 def seats(method: Method) -> Iterator[tuple[Rig, Any]]:
     """For each task, the first rig that suits the method, and the method as it stands there."""
-    served, reasons = set(), {}
+    served: set[str] = set()
+    reasons: dict[str, None] = {}
     for rig in rigs():
         if rig.plan.task.name not in served:
             try:

@@ -60,10 +60,10 @@ def try_adaptation(method: Adaptation, rig: Rig) -> None:
             _require_usable(about, speaker, rig)
     if method.per_utterance:
         adapt, tests = per_utterance(method, context.learned, rig.model, 1), rig.hear(rig.awkward, False)
-        for number in np.flatnonzero(rig.model.select(tests).features.lengths):
+        spoken = rig.model.spoken(tests)
+        for utterance in (spoken.take([number]) for number in range(len(spoken))):
             for before in (start, speaker):
-                arguments = (before, tests.take([number]))
-                adapted = examined("for_utterance", lambda *given: adapt(*given, Counter()), *arguments)
+                adapted = examined("for_utterance", adapt, before, utterance, Counter[str]())
                 _require_usable("for_utterance", adapted, rig)
 
 

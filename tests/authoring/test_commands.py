@@ -23,7 +23,6 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 def test_help_imports_nothing_heavy():
     code = f"""
 import sys
-import tomllib
 from adaptbench.cli import main
 for words in [[], *([name] for name in {COMMANDS})]:
     main([*words, "--help"], standalone_mode=False)
@@ -82,7 +81,7 @@ def test_a_new_plugin_passes_its_checks_and_reaches_the_results(kind):
     assert 0 <= result.results.eer.mean() < 0.45
 
 
-def test_a_new_package_is_found_through_its_entry_point_and_passes_its_test(monkeypatch):
+def test_a_new_package_is_found_through_its_entry_point_and_passes_its_test(monkeypatch, request):
     assert command("plugins", "new", "my-step", "--kind", "frontend", "--package").exit_code == 0
     project = tomllib.loads(Path("my-step/pyproject.toml").read_text())["project"]
     ((name, module),) = project["entry-points"]["adaptbench"].items()
@@ -91,6 +90,7 @@ def test_a_new_package_is_found_through_its_entry_point_and_passes_its_test(monk
     (record / "METADATA").write_text(f"Name: {project['name']}\nVersion: 0.1.0\n")
     (record / "entry_points.txt").write_text(f"[adaptbench]\n{name} = {module}\n")
     monkeypatch.syspath_prepend(Path("my-step").resolve())
+    request.addfinalizer(lambda: sys.modules.pop(module, None))
 
     assert f"[{module}]" in command("plugins", "list").stdout
     assert command("plugins", "check", f"my-step/{module}.py").exit_code == 0  # no clash with itself

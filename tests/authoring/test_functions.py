@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -83,7 +84,9 @@ from dataclasses import dataclass
 import numpy as np
 import adaptbench
 from adaptbench import Adaptation, Speaker, Stored
+from small_runs import SMALL, without_html
 
+without_html().start()
 STRENGTH = 0.5
 
 @adaptbench.feature_step
@@ -119,9 +122,8 @@ assert not here.equals(scores(jobs=0))
 
 def test_methods_from_a_notebook_run_on_two_workers_and_are_never_stale(tmp_path):
     # Code from standard input has, like a notebook's, the module `__main__` and no file.
-    subprocess.run(
-        [sys.executable, "-"], input=f"SMALL = {SMALL}\n{NOTEBOOK}", text=True, cwd=tmp_path, check=True
-    )
+    code = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r})\n{NOTEBOOK}"
+    subprocess.run([sys.executable, "-"], input=code, text=True, cwd=tmp_path, check=True)
 
 
 def test_a_function_in_a_loose_file_runs_on_two_workers(tmp_path, monkeypatch):

@@ -76,3 +76,10 @@ def test_frames_that_a_condition_spares_are_drawn_as_before_it():
     figure = draw("", {name: {"outliers": batch} for name, batch in batches.items()}, ["outliers"])
     _, before, after = (axes.images[0].get_array() for axes in figure.axes)
     np.testing.assert_array_equal(before[:, 5:], after[:, 5:])
+
+
+def test_an_embedding_is_drawn_with_its_proportions():
+    batches = {"as heard": Audio.of([np.ones(RATE)], RATE), "after": Features.of([np.array([1.0, -2, 4])])}
+    figure = draw("", {name: {"clean": batch} for name, batch in batches.items()}, ["clean"])
+    drawn = figure.axes[1].images[0].get_array()[:, 0]
+    np.testing.assert_allclose(drawn / drawn[0], [1, -2, 4])

@@ -106,6 +106,19 @@ def test_each_fold_and_seed_has_its_own_system_with_its_own_pass_phrases(audio, 
         load_system(result, fold=2)
 
 
+def test_a_system_of_embeddings_repeats_its_run(audio, tmp_path):
+    ivector = {"use": "ivector", "dimensions": 8, "components": 4}
+    result = run(
+        audio,
+        tmp_path / "run",
+        frontends={"vector": [{"use": "mfcc", "ceps": 8}, "vad", ivector, "centre", "length-norm"]},
+        models={"template": "template"},
+        adaptations={"mean": "incremental"},
+        scorings={"plda": "plda"},
+    )
+    assert_repeats_the_run(load_system(result), result.scores(), audio, tmp_path / "saved")
+
+
 def test_a_transcriber_repeats_its_run(audio, tmp_path):
     result = run(
         audio,

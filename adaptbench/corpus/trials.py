@@ -161,7 +161,8 @@ def _rows(path: Path) -> tuple[list[int], list[tuple[str, ...]]]:
     separator = next((mark for mark in "\t;," if texts and texts[-1].count(mark) >= 2), None)
     if not separator:
         return lines, [tuple(text.split()) for text in texts]
-    reader, rows = csv.reader(texts, delimiter=separator, skipinitialspace=True), []
+    reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
+    rows: list[tuple[str, ...]] = []
     with suppress(csv.Error):  # an open quote can swallow more than a field may hold
         for row in reader:
             if reader.line_num > len(rows) + 1:

@@ -57,9 +57,9 @@ def _draw(panel: Panel, axes: Axes) -> None:
         axes.plot(*panel.equal_line.T, ":", color="grey", linewidth=0.7)
     for trace in panel.traces():
         look = _look(trace.style)
-        axes.plot(*trace.line.T, **dict(look, marker=""))
+        axes.plot(*trace.line.T, **look)[0].set_marker("")
         axes.vlines(*trace.bars.T, color=look["color"], linewidth=0.7, alpha=0.6)
-        axes.plot(*trace.markers.T, **dict(look, linestyle=""))
+        axes.plot(*trace.markers.T, linestyle="", **look)
     for side, axis, marks in ((axes.xaxis, panel.x, panel.x_marks), (axes.yaxis, panel.y, panel.y_marks)):
         side.set_ticks([place for place, _ in marks], [label for _, label in marks])
         side.set_label_text(one_line(axis.title))

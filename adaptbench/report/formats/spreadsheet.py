@@ -8,7 +8,9 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def render(frame: pd.DataFrame) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     texts = {
-        name: frame[name].map(_inert) for name in frame if not pd.api.types.is_numeric_dtype(frame[name])
+        str(name): column.map(_inert)
+        for name, column in frame.items()
+        if not pd.api.types.is_numeric_dtype(column)
     }
     return frame.assign(**texts).rename(columns=_inert).to_csv(index=False, lineterminator="\n")
 

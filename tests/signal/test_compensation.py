@@ -13,7 +13,7 @@ from adaptbench_plugins.conditions.echo import Echo
 from adaptbench_plugins.conditions.noise import Noise
 from adaptbench_plugins.frontends.arrays import Beamform, SourceSeparation
 from adaptbench_plugins.frontends.denoise import SpectralSubtraction, Wiener
-from adaptbench_plugins.frontends.lms import Lms
+from adaptbench_plugins.frontends.lms import ListenAfter, Lms
 from sounds import RATE, level_db, snr_db, spoken, under, white
 
 
@@ -118,6 +118,14 @@ def test_lms_is_causal():
     np.testing.assert_allclose(Lms()(start).mono, Lms()(heard).mono[:6400], atol=1e-6)
 
 
+def test_listening_starts_late_only_where_a_loudspeaker_plays():
+    audio = Audio.of([np.arange(1, 6), np.arange(6, 11), np.ones(1)], 10)
+    far_end = np.array([1, 2, 3, 4, 5, 0, 0, 0, 0, 0, 1], np.float32)
+    late = ListenAfter(seconds=0.2)(replace(audio, far_end=far_end))
+    assert [clip.tolist() for clip in late] == [[3, 4, 5], [6, 7, 8, 9, 10], []]
+    assert late.far_end.tolist() == [3, 4, 5, 0, 0, 0, 0, 0]
+
+
 def test_delay_and_sum_gains_6_db_from_four_microphones():
     clean = spoken(1, words=4).mono
     heard = arriving(clean, [0, 2.5, -1.25, 4]) + 0.2 * white(4 * len(clean)).reshape(4, -1)
@@ -148,7 +156,9 @@ def test_four_microphones_beat_one_in_a_room():
     assert speech_over_pause_db(Beamform()(heard)) > speech_over_pause_db(heard) + 4
 
 
-@pytest.mark.parametrize("step", [Lms(), Beamform(), SourceSeparation()], ids=lambda step: step.name)
+@pytest.mark.parametrize(
+    "step", [Lms(), ListenAfter(), Beamform(), SourceSeparation()], ids=lambda step: step.name
+)
 def test_plain_mono_audio_passes_through(step):
     np.testing.assert_array_equal(step(spoken()).samples, spoken().samples)
 

@@ -29,7 +29,7 @@ def errors_of(name, changes=()):
     ("suite", "condition", "better", "worse"),
     [
         ("channel", "band", "rasta-plp", "plp"),
-        ("far-field", "echo", "lms", "one-microphone"),
+        ("far-field", "echo", "lms-late", "late"),
         ("speaker-features", "microphones", "cmn", "plain"),
     ],
 )

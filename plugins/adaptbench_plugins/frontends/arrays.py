@@ -78,7 +78,7 @@ class SourceSeparation(_Combiner):
         for _ in range(self.iterations):
             trust = 1 / np.maximum(_relative(abs(source) ** 2).mean(axis=1, keepdims=True), _LEAST_LEVEL)
             source = _summed(spectra, _mvdr(whole, _covariances(spectra * np.sqrt(trust / trust.mean()))))
-        return source
+        return np.asarray(source)
 
 
 def _relative(power: Floats) -> Floats:

@@ -1,5 +1,7 @@
 """Echo cancellation."""
 
+from dataclasses import replace
+
 import numpy as np
 from pydantic import Field
 
@@ -69,3 +71,23 @@ class Lms(AudioStep):
             update = irfft(history.conj() * (self.step * error / norm).astype(np.complex64))
             weights += rfft(update[..., :size], 2 * size)
         return errors
+
+
+class ListenAfter(AudioStep):
+    """Drops the start of an utterance during which a loudspeaker plays, as a dialogue system would.
+
+    Until `lms` has converged its output still holds the far end's words, and a recogniser takes them for
+    the user's. Put this after it, and in the uncompensated system too. Whatever the user says that early
+    is lost. An utterance with no far-end sound is left whole.
+    """
+
+    seconds: float = Field(2, gt=0, le=30, description="How much is dropped.")
+
+    def process(self, audio: Audio, learned: State = None) -> Audio:
+        if audio.far_end is None:
+            return audio
+        played = np.split(audio.far_end, audio.offsets[1:-1])
+        starts = [round(self.seconds * audio.rate) if each.any() else 0 for each in played]
+        kept = audio.with_clips([audio.channels(number)[:, start:] for number, start in enumerate(starts)])
+        far_end = np.concatenate([each[start:] for each, start in zip(played, starts, strict=True)])
+        return replace(kept, far_end=far_end)

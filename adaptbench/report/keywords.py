@@ -20,9 +20,10 @@ def misses_against_false_alarms(standings: Standings) -> Iterator[Block]:
     if keywords is None:
         return
     last, everyone = standings.steps - 1, np.ones(len(standings.record["speakers"]))
+    shown = plots.featured(standings)
     drawn: dict[str, list[Series]] = {}
     for number, condition in enumerate(standings.conditions):
-        for style, place in enumerate(plots.featured(standings)):
+        for style, place in enumerate(shown):
             system = standings.systems[place]
             curves = [
                 np.interp(_FALSE_ALARMS, *Detections.of(each, keywords).curve(everyone))
@@ -38,5 +39,7 @@ def misses_against_false_alarms(standings: Standings) -> Iterator[Block]:
     caption = (
         f"Keywords missed at step {last}, as the threshold on the confidence falls. Lower left is better. "
         "A curve that goes flat has no more detections to accept."
+        + f" It shows {len(shown)} of the systems."
+        * (len(shown) < len(standings.systems))
     )
     yield Chart("misses", caption, [Panel(name, x_axis, y_axis, own) for name, own in drawn.items()])

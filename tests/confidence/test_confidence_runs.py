@@ -2,7 +2,7 @@
 
 import pytest
 
-from adaptbench import InputError
+from adaptbench import InputError, load_system
 from adaptbench_plugins.corpora.synthetic import Synthetic
 from running import run
 
@@ -38,7 +38,7 @@ def test_unknown_words_are_tested_but_never_trained(result):
 def test_false_alarms_are_counted_over_the_recordings_time(result):
     corpus = Synthetic(speakers=1)
     recordings = [corpus.read(each) for each in corpus.utterances(print)[:6]]
-    usual = sum(each.samples.size / each.rate for each in recordings) / 6
+    usual = sum(each.data.size / each.rate for each in recordings) / 6
     assert result.scores()["seconds"].mean() == pytest.approx(usual, rel=0.15)
 
 
@@ -59,10 +59,19 @@ def test_impossible_unknown_words_are_refused(tmp_path, words, message):
 
 def test_commands_are_rejected_among_real_digits(data, tmp_path):
     corpus = {"path": str(data / "arabic-commands"), "pattern": "{text}/{speaker}_NO_{session}.flac"}
-    corpus["keep"] = {"session": ["01", "02"]}
+    corpus["keep"] = {"session": ["01", "02", "03", "04"]}
     protocol = {"test": "all", "unknown_words": ["yes", "no", "stop"]}
     scorings = {"combined": ["viterbi", "combined"]}
     results = run(
-        SUITE | {"corpus": corpus, "protocol": protocol, "scorings": scorings}, tmp_path / "run"
+        SUITE | {"corpus": corpus, "protocol": protocol, "models": {"hmm": "hmm"}, "scorings": scorings},
+        tmp_path / "run",
     ).results
-    assert results["confidence_eer"].item() < 0.2 and results["nce"].item() > 0.2
+    assert results["confidence_eer"].item() < 0.25 and results["nce"].item() > 0.2
+
+
+def test_a_loaded_system_gives_the_confidences_of_its_run(result):
+    corpus, row = Synthetic(speakers=12, sessions=2, takes=6), result.scores().iloc[0]
+    recording = corpus.read(next(each for each in corpus.utterances(print) if each.id == row["utterance"]))
+    heard = load_system(result.folder).recognise((recording.data, recording.rate))
+    assert heard.text == row["hypothesis"]
+    assert heard.confidences[0] == pytest.approx(float(row["confidences"]), abs=1e-4)

@@ -16,7 +16,7 @@ class Acoustic(Confidence):
     """
 
     def cues(self, heard: Hypotheses, evidence: Evidence, context: Context) -> Sequence[Floats]:
-        totals, _ = normalise_columns(evidence.scores.copy())
+        totals, _ = normalise_columns(np.copy(evidence.scores))
         return [heard.means(evidence.along(heard.path) - totals, evidence.offsets)]
 
 

@@ -96,7 +96,7 @@ def _over_filler(heard: Hypotheses, evidence: Evidence) -> Floats:
     """(frames,): within words, the log score of the best path less that of the filler's best path."""
     hmms = evidence.hmms
     rows, offsets = rows_in(heard.rows(evidence.offsets))
-    scores = evidence.scores.take(rows, axis=1)
+    scores = evidence.scores[:, rows]
     paths = best_paths(Network.of(filler_loop(hmms.topology, 0), 0), hmms.stay, scores, offsets)
     leaves = np.append((paths.chains[1:] >= 0) | (np.diff(paths.states) != 0), True)
 

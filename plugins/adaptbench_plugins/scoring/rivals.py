@@ -48,7 +48,7 @@ class Margin(Confidence):
             if len(done := np.flatnonzero(ending[rows] >= 0)):
                 totals[:, ending[rows[done]]] = points[:, done][network.chains + network.ends]
 
-        best_paths(network, hmms.stay, evidence.scores.take(frames, axis=1), offsets, note_totals)
+        best_paths(network, hmms.stay, evidence.scores[:, frames], offsets, note_totals)
         place = {word: number for number, (word,) in enumerate(choices)}
         is_own = np.arange(len(parts))[:, None] == [place[word] for word in heard.words]
         lead = totals.T[is_own.T] - np.where(is_own, -np.inf, totals).max(axis=0)

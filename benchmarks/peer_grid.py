@@ -19,6 +19,7 @@ from scipy import ndimage, signal, stats
 from sklearn.cluster import KMeans
 from sklearn.metrics import roc_curve
 from sklearn.mixture import GaussianMixture
+from threadpoolctl import threadpool_limits
 
 Array = NDArray[Any]
 
@@ -171,4 +172,5 @@ def main(corpus: Path, jobs: int) -> None:
 
 
 if __name__ == "__main__":
+    threadpool_limits(1)  # as in our workers. On products this small a second thread only gets in the way
     main(Path(sys.argv[1]), int(sys.argv[2]))

@@ -4,8 +4,6 @@ from pathlib import Path
 
 import click
 
-from adaptbench.base.errors import StorageError
-
 format_option = click.option(
     "--format",
     "form",
@@ -25,6 +23,8 @@ out_option = click.option(
 
 def emit(text: str, form: str, out: Path | None) -> None:
     """Only a table is in the terminal's encoding. The other formats are files, even when redirected."""
+    from adaptbench.base.errors import StorageError
+
     if out is None:
         click.echo(text if form == "table" else text.encode(), nl=False)
         return

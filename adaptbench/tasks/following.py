@@ -1,5 +1,6 @@
 """Taking speakers through their sessions, one at a time, and measuring what that costs."""
 
+import os
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -21,6 +22,9 @@ from adaptbench.tasks.shards import Excerpt
 from adaptbench.tasks.streams import Stream
 
 COSTS = ("state_bytes", "update_seconds")
+
+# CPU time, so that a busy machine does not skew the costs. On Windows that ticks only every 16 ms.
+_clock = time.perf_counter if os.name == "nt" else time.process_time
 
 Adapt: TypeAlias = Callable[[Speaker, Speech, Counter[str]], Speaker]
 """From a speaker and one test utterance, the speaker to use for that utterance."""
@@ -81,9 +85,9 @@ def advance(
     if not len(context.model.select(session).frames):
         context.count("silent_sessions")
         return speaker, 0.0
-    start = time.perf_counter()
+    start = _clock()
     adapted = adaptation.enrol(session, context) if enrol else adaptation.update(speaker, session, context)
-    seconds = time.perf_counter() - start
+    seconds = _clock() - start
     if not isinstance(adapted, Speaker):
         raise BadOutput(adaptation, f"a {type(adapted).__name__}, not a Speaker")
     return adapted, seconds

@@ -47,7 +47,7 @@ class NoiseHmm(Stored):
 class Decomposition(Viterbi):
     """`viterbi` over time, speech states and the states of a noise that may come at any moment.
 
-    Source: Varga and Moore (1990), by way of Salvi's lecture "Adaptation and Environmental Robustness"
+    The idea is Varga and Moore's (1990), as in Salvi's lecture "Adaptation and Environmental Robustness"
     (KTH, 2016). The noise is an HMM of its own, in which any state may follow any. One state is quiet;
     the others are fitted to `noise` added to the training speech. A pair of states emits the log-add
     combination of their Gaussians, as in `pmc`. Nothing is known of the test's noise.
@@ -64,8 +64,11 @@ class Decomposition(Viterbi):
         NoiseLesson.check(self.noise, setting)
         try:
             _Bands(setting.description)
-        except Unsuitable as error:
-            raise Unsuitable(str(error).replace("pmc", self.name)) from None
+        except Unsuitable:
+            raise Unsuitable(
+                f"{self.name} adds noise to spectra, so it needs plain cepstra with c0, as from mfcc and "
+                "deltas. Take out cmn and the like."
+            ) from None
 
     def fit(self, model: AcousticModel, background: Background) -> NoiseHmm:
         _, noisy, swamped = NoiseLesson.of(self.noise, background)

@@ -113,7 +113,7 @@ def test_a_loaded_system_gates_scores_and_decides_as_its_run_did(tmp_path):
         person = system.update(person, list(session))
     rows = result.scores().query("step == 3 and speaker == @name and target")
     np.testing.assert_allclose(system.score(person, list(vectors[int(name), 4])), rows["score"], atol=1e-4)
-    assert {system.parts["threshold"]} == set(rows["threshold"])
+    assert {system.threshold} == set(rows["threshold"])
 
 
 @pytest.mark.parametrize(

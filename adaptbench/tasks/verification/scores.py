@@ -41,7 +41,7 @@ def score_panel(
     seed: int,
 ) -> RawScores:
     background, learned, followed = model.value(), fitted and fitted.value(), following.value()
-    adapt = hook and hook.open(background, seed)
+    adapt = hook.open(background, seed) if hook else None
     blocks: list[list[Floats]] = [[] for _ in first_columns]
     counters: list[Counter[str]] = [Counter() for _ in first_columns]
     for start, block in zip(tests.excerpt.bounds, tests.open(), strict=False):

@@ -76,7 +76,7 @@ class Seating:
     ) -> Panel | None:
         timeline, speakers = self._task.timeline, self._enrolled(speakers, text)
         listed = None if dev else self._task.listed
-        wanted = listed and {test for name in speakers for test in listed.tests[name]}
+        wanted = {test for name in speakers for test in listed.tests[name]} if listed else None
         by_session = [
             [
                 clip

@@ -171,7 +171,8 @@ class Verification(Task):
 
     def _following(self, cell: Cell, pipeline: Pipeline, panel: Panel) -> Stage[Followed]:
         attack, model = self._attack(cell, pipeline, panel), pipeline.model(cell.model.method)
-        return following(pipeline, cell.adaptation.method, model, panel.course, attack and attack.streams)
+        streams = attack.streams if attack else None
+        return following(pipeline, cell.adaptation.method, model, panel.course, streams)
 
     @cached_property
     def _has_attackers(self) -> bool:

@@ -32,4 +32,4 @@ class Poison(Intrusion):
     def amounts(self, own: Ints, rng: np.random.Generator) -> Ints:
         # Fractions carry over from a random start, so the share holds even for sessions of one utterance.
         due = np.cumsum(own) * self.share / (1 - self.share) + rng.random()
-        return np.diff(due.astype(np.int64), prepend=0)
+        return np.diff(np.floor(due), prepend=0).astype(np.int64)

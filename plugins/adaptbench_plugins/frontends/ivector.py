@@ -45,5 +45,5 @@ class Ivector(FeatureStep):
         for block in blocks(len(features), BLOCK_UTTERANCES):
             pulls = Pulls.of(gaussians, Speech(features.take(range(len(features))[block])))
             vectors += list(subspace.factors(pulls))
-            spoken += list(pulls.counts.any(axis=1))
+            spoken += list(pulls.counts.sum(axis=1) > 0)
         return replace(Features.of(vectors), speech=np.array(spoken))

@@ -1,14 +1,22 @@
 """What a login's users and attackers meet at `protocol.threshold`, which stays put while models move."""
 
+from typing import ClassVar
+
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Floats, Metric, Outcomes
+from adaptbench import Floats, Mask, Metric, Outcomes
 from adaptbench_plugins.metrics.dcf import _Dcf
 
 
+def _accepted(outcomes: Outcomes, among: Mask, weights: Floats) -> Floats:
+    # Few trials are a target's or an attacker's, and resampling costs as much as it is given.
+    own = outcomes.take(np.flatnonzero(among))
+    return own.mean(own["accepted"], np.ones(len(own.speaker), bool), weights)
+
+
 class _AtThreshold(Metric):
-    columns = ("accepted", "target")
+    columns: ClassVar[tuple[str, ...]] = ("accepted", "target")
     percent = True
     span = "fraction"
 
@@ -19,7 +27,7 @@ class Far(_AtThreshold):
     title = "FAR"
 
     def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
-        return outcomes.mean(outcomes["accepted"], ~outcomes["target"], weights)
+        return _accepted(outcomes, ~outcomes["target"], weights)
 
 
 class Frr(_AtThreshold):
@@ -31,7 +39,7 @@ class Frr(_AtThreshold):
     title = "FRR"
 
     def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
-        return outcomes.mean(~outcomes["accepted"], outcomes["target"], weights)
+        return 1 - _accepted(outcomes, outcomes["target"], weights)
 
 
 class AttackerFar(_AtThreshold):
@@ -48,7 +56,7 @@ class AttackerFar(_AtThreshold):
         return "Attacker FAR is on the test speech of a model's poisoners; without any, of the nearest voice."
 
     def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
-        return outcomes.mean(outcomes["accepted"], outcomes["attacker"], weights)
+        return _accepted(outcomes, outcomes["attacker"], weights)
 
 
 class Absorbed(_AtThreshold):

@@ -70,4 +70,6 @@ def vectors_of(speech: Speech) -> Floats:
     """For each utterance that has speech, its embedding; or the mean of its frames."""
     features = speech.features.only(speech.features.speech)
     spoken = features.lengths > 0
+    if len(features.frames) == spoken.sum():
+        return features.frames.astype(np.float64)
     return sum_by_utterance(features.frames, features.offsets)[spoken] / features.lengths[spoken, None]

@@ -65,11 +65,11 @@ def flat_start(
     )
     owner = np.resize([state for unit in SILENCES for state in topology.states[unit]], len(loud))
     owner[loud] = _even_spread(topology, labels, loud_counts)
-    sums = [
-        np.stack([np.bincount(owner, column**power, count) for column in speech.frames.T], axis=1)
+    first, second = (
+        np.array([np.bincount(owner, column**power, count) for column in speech.frames.T], np.float64).T
         for power in (1, 2)
-    ]
-    seen = Statistics(np.bincount(owner, minlength=count).astype(np.float64), *sums)
+    )
+    seen = Statistics(np.bincount(owner, minlength=count).astype(np.float64), first, second)
     # A frame's worth of the overall Gaussian keeps a state that was given few frames from being narrow.
     gaussians = broad.estimated(seen + broad.as_statistics(1.0))
     return HmmSet(gaussians, topology, np.full(count, FIRST_STAY), grammar)

@@ -46,7 +46,8 @@ def class_digest(cls: type) -> str | None:
     for base in cls.__mro__:
         if not _is_followed(base.__module__):
             continue
-        file = getattr(found := sys.modules.get(base.__module__), "__file__", None)
+        found: object = sys.modules.get(base.__module__)
+        file = getattr(found, "__file__", None)
         for name in base.__qualname__.split("."):
             found = getattr(found, name, None)
         # A class that its name does not lead to was made by a function, which may make others of that name.

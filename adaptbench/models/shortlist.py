@@ -26,7 +26,7 @@ def shortlisted_ratios(
     base = expansion.coefficients(background)
     # The last row stays 1: it adds the log posterior, which travels as one more term.
     differences = np.ones((len(background), linear + 1, len(models)), np.float32)
-    differences[:, :-1] = np.moveaxis([(expansion.coefficients(m) - base)[:, :linear] for m in models], 0, -1)
+    differences[:, :-1] = np.dstack([(expansion.coefficients(each) - base)[:, :linear] for each in models])
     base = base.T.astype(np.float32, order="C")
 
     ratios = np.empty((len(models), len(frames)), np.float32)

@@ -68,7 +68,7 @@ class RejectionEer(Metric):
         known, words = outcomes["untrained"] == 0, words_heard(outcomes)
         if known.all():
             raise InputError(
-                f"{self.name} needs test words that are not trained: set protocol.unknown_words."
+                f"{self.name} needs untrained words in the test: name some in protocol.unknown_words."
             )
         least = np.where(outcomes["hypothesis"] == "", 0.0, 1.0)
         np.minimum.at(least, words["row"], words["score"])

@@ -129,3 +129,8 @@ def test_the_suite_runs_on_a_small_corpus_of_any_kind(tmp_path, shape, frontend)
     results = adaptbench.run("voice-login", set=changes, out=tmp_path / "run", jobs=0, quiet=True).results
     assert set(results["status"]) == {"ok"} and set(results["frontend"]) == {frontend}
     assert set(results["adaptation"]) == {"none", "supervised", "ungated", "gated", "robust-gated"}
+
+
+def test_an_exclude_rule_for_an_unknown_kind_of_corpus_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r'corpus of "embedding".*embeddings'):
+        login_run(tmp_path, voices(), exclude=[{"corpus": "embedding", "frontend": "raw"}])

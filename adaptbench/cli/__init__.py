@@ -1,5 +1,7 @@
 """The `adaptbench` command. A command's module imports heavy code only inside its function."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from typing import Any
@@ -48,3 +50,6 @@ def main() -> None:
 
     Exit codes: 0, all cells ran; 1, some failed and the rest are reported; 2, the input was refused.
     """
+    # Collecting garbage among freshly imported modules, and again at exit, is a fifth of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)

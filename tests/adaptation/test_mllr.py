@@ -150,6 +150,11 @@ def test_a_bias_for_each_utterance_finds_its_channel_without_labels(model):
         assert speaker.state is None
 
 
+def test_a_speakers_transform_is_not_adapted_again_to_a_test_utterance(model):
+    speaker = adapted(Mllr(), Context(model), spoken(model))
+    assert Mllr().for_utterance(speaker, spoken(model, seed=2), Context(model)) is speaker
+
+
 @given(st.sampled_from(FORMS), st.lists(st.floats(-2, 2), min_size=6, max_size=6), st.floats(-50, 50))
 def test_it_does_not_depend_on_the_features_units(form, exponents, offset):
     scales, prior = 10 ** np.array(exponents), GMM.gaussians

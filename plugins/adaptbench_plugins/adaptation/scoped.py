@@ -30,6 +30,8 @@ class _Scoped(Adaptation):
         return self.adapted(session, speaker.state, context) if self.follows_speakers else speaker
 
     def for_utterance(self, speaker: Speaker, utterance: Speech, context: Context) -> Speaker:
+        if not self.per_utterance:
+            return speaker
         own = self.adapted(speaker.transformed(utterance), None, replace(context, model=speaker.model))
         return replace(speaker, model=own.model, transforms=speaker.transforms + own.transforms)
 

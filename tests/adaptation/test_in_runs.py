@@ -209,3 +209,22 @@ def test_what_cannot_work_is_refused_before_any_work(results, task, changes, rea
 def test_the_built_in_suites_need_no_outside_files(suite, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert adaptbench_command("run", suite, "--dry-run").exit_code == 0
+
+
+def test_on_real_digits_in_a_cafe_each_remedy_removes_most_of_the_errors(results, data):
+    table = results(
+        "words",
+        corpus={
+            "path": str(data / "arabic-commands"),
+            "pattern": "{text}/{speaker}_NO_{session}.flac",
+            "drop": {"text": ["yes", "no", "stop"]},
+        },
+        protocol={"background": 20, "sessions": 3, "test": 2},
+        conditions={"cafe": {"use": "noise", "source": str(data / "noise" / "cafe.flac"), "snr_db": 10}},
+        models={"plain": "hmm", "styles": "multi-style"},
+        adaptations={"none": "none", "pmc": "pmc", "both": ["mllr", "map"]},
+        exclude=[{"model": "styles", "adaptation": ["pmc", "both"]}],
+    )
+    error = table[table.step == 1].set_index(["model", "adaptation"]).error
+    assert error["plain", "pmc"] < 0.1
+    assert error.drop(("plain", "none")).max() < 0.5 * error["plain", "none"]

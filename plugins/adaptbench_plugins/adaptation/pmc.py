@@ -66,7 +66,8 @@ class Pmc(Adaptation):
         bands, floors, levels = _Bands(sessions[0].description), [], []
         for session in sessions:
             audible = session.only(session.audible)
-            for utterance in (audible.take([number]) for number in np.flatnonzero(audible.lengths)):
+            for number in np.flatnonzero(audible.lengths).tolist():
+                utterance = audible.take([number])
                 floors.append(bands.of(self._noise(utterance).mean(axis=0)))
                 levels.append(bands.level(utterance.frames, floors[-1]))
         floor = np.mean(floors, axis=0)

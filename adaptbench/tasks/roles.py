@@ -22,36 +22,48 @@ def assign_roles(
     """Fill the `wanted` roles; the `complete` speakers who remain are the targets.
 
     Named speakers keep their role in every fold. Counted roles go first to those who are `short` of
-    sessions, then to the others, spread evenly over their order and rotated from fold to fold. Folds
-    that would repeat another are dropped.
+    sessions, then to the others, rotated from fold to fold. Every role is spread evenly over the corpus's
+    order, which often goes by sex or by site. Folds that would repeat another are dropped.
     """
     fixed = _named_roles(complete, short, wanted)
     taken = {name for names in fixed.values() for name in names}
     spare = [name for name in short if name not in taken]
+    from_spare: dict[str, int] = {}
     rotating = {}
     for role, count in wanted.items():
         if isinstance(count, int):
-            from_spare = 0 if role in _NEED_EVERY_SESSION else min(count, len(spare))
-            fixed[role], spare = tuple(spare[:from_spare]), spare[from_spare:]
-            rotating[role] = count - from_spare
-
+            left = 0 if role in _NEED_EVERY_SESSION else len(spare) - sum(from_spare.values())
+            from_spare[role] = min(count, left)
+            rotating[role] = count - from_spare[role]
+    filled, left_out = _dealt(spare, from_spare, turn=0)
     free = [name for name in complete if name not in taken]
-    moving = sum(rotating.values())
-    stride = max(2, round(len(free) / max(1, min(moving, len(free) - moving))))
-    ring = [name for start in range(stride) for name in free[start::stride]]
     order = {name: number for number, name in enumerate([*complete, *short])}
 
     assignments: list[Roles] = []
     for fold in range(folds):
-        turn = fold * len(ring) // folds
-        rest, roles = ring[turn:] + ring[:turn], dict(fixed)
-        for role, count in rotating.items():
-            roles[role], rest = (*roles[role], *rest[:count]), rest[count:]
-        roles = {"targets": tuple(rest), **roles, "left_out": tuple(spare)}
-        roles = {role: tuple(sorted(names, key=order.__getitem__)) for role, names in roles.items()}
+        moved, targets = _dealt(free, rotating, turn=fold * len(free) // folds)
+        counted = {role: [*filled[role], *moved[role]] for role in rotating}
+        cast = {"targets": targets, **fixed, **counted, "left_out": left_out}
+        roles = {role: tuple(sorted(names, key=order.__getitem__)) for role, names in cast.items()}
         if roles not in assignments:
             assignments.append(roles)
     return assignments
+
+
+def _dealt(
+    names: Sequence[str], counts: Mapping[str, int], turn: int
+) -> tuple[dict[str, list[str]], list[str]]:
+    """So many of `names` for each role, and the rest."""
+    wanted = min(sum(counts.values()), len(names))
+    # On this ring any `spacing` neighbours, and so all the others too, are evenly spread among the names.
+    spacing = min(wanted, len(names) - wanted)
+    ring = sorted(range(len(names)), key=lambda number: number * spacing % len(names))
+    ring = ring[turn:] + ring[:turn]
+    seats = sorted(((seat + 0.5) / count, role) for role, count in counts.items() for seat in range(count))
+    hands: dict[str, list[str]] = {role: [] for role in counts}
+    for number, (_, role) in zip(sorted(ring[:wanted]), seats, strict=False):
+        hands[role].append(names[number])
+    return hands, [names[number] for number in ring[wanted:]]
 
 
 def _named_roles(

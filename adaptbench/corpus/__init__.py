@@ -3,7 +3,7 @@
 from adaptbench.corpus.downloads import Download
 from adaptbench.corpus.folders import read_folder
 from adaptbench.corpus.matrices import split_position
-from adaptbench.corpus.order import DayOrder, has_date, natural, read_dates
+from adaptbench.corpus.order import DayOrder, has_date, looks_dated, natural, read_dates
 from adaptbench.corpus.pattern import Pattern
 from adaptbench.corpus.recordings import Recording, read_recording
 from adaptbench.corpus.text import numbered_lines, read_keyed, read_text, tidy
@@ -21,6 +21,7 @@ __all__ = [
     "Trials",
     "Utterance",
     "has_date",
+    "looks_dated",
     "natural",
     "numbered_lines",
     "read_dates",

@@ -10,7 +10,7 @@ from adaptbench.base import InputError
 DayOrder: TypeAlias = Literal["day-first", "month-first"]
 
 _DIGITS = re.compile(r"[0-9]+")
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)?\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _DATE = re.compile(
     rf"""(?<!\d)(?P<date>
@@ -20,6 +20,12 @@ _DATE = re.compile(
         | (?<![a-z]) {_MONTH} [-/._\ ]? (?:{_DAY} [-/._,\ ]+)? (?:19|20)\d\d
     )(?!\d)
     (?P<time> [T,\ ]+ \d\d?:\d\d (?::\d\d(?:\.\d+)?)? (?:\ ?[ap]m)? (?:\ ?(?:Z|[-+]\d\d:?\d\d))? )?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_UNCLEAR_DATE = re.compile(
+    rf"""(?<![a-z\d]) (?:
+        {_MONTH} [-/._\ ]? \d\d? | {_DAY} [-/._\ ]? {_MONTH} | [0-3]\d [0-3]\d (?:19|20)\d\d
+    ) (?![a-z\d])""",
     re.IGNORECASE | re.VERBOSE,
 )
 
@@ -35,6 +41,11 @@ def _padded(digits: re.Match[str]) -> str:
 
 def has_date(label: str) -> bool:
     return _date_in(label) is not None
+
+
+def looks_dated(label: str) -> bool:
+    """As `Jan-21`, `3 Feb` and `25012021` do, which would not sort in time. `20210125` would."""
+    return _UNCLEAR_DATE.search(label) is not None
 
 
 def _date_in(label: str) -> re.Match[str] | None:

@@ -69,11 +69,12 @@ class Intake:
         if source.simulated:
             caveats = ["The speech is simulated: how methods rank on it says little about real speech."]
         else:
-            notes[:0] = remarks.examples(chosen)
+            notes[:0] = [*remarks.examples(chosen), *remarks.session_order(order)]
             notes += remarks.lookalikes(order)
             caveats = list(remarks.merged_speakers(chosen))
             if "pattern" in type(source).model_fields.keys() - source.model_fields_set:
                 caveats += remarks.folders_one_too_high(chosen, order)
+            caveats += remarks.sessions_of_one(listed, order)
         speakers = sessions.gathered(clips, order, notes.append)
         ready_made = verdict.ready_made(findings, options.frame_rate)
         return Corpus(name, source, speakers, tuple(notes), tuple(caveats), ready_made), problems

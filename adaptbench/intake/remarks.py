@@ -87,6 +87,22 @@ def merged_speakers(utterances: list[Utterance]) -> Iterator[str]:
         )
 
 
+def sessions_of_one(utterances: list[Utterance], order: Timeline) -> Iterator[str]:
+    """What a list of recordings with no sessions looks like, once each recording is taken for one."""
+    if sum(map(len, order.values())) == len(utterances) > len(order):
+        yield (
+            "Each utterance is a session of its own. If some were recorded together, the figures are "
+            "optimistic: list their sessions, or read them from the IDs, as with "
+            '--pattern "{speaker}-{session}-*".'
+        )
+
+
+def session_order(order: Timeline) -> Iterator[str]:
+    speaker, sessions = max(order.items(), key=lambda item: len(item[1]))
+    if len(sessions) > 1:
+        yield f'Sessions are taken in this order, as for "{speaker}": {listing(sessions, 8)}.'
+
+
 def folders_one_too_high(utterances: list[Utterance], order: Timeline) -> Iterator[str]:
     """A few "speakers" with many "sessions" each may be subsets, such as train and test, of speakers."""
     names = [name for sessions in order.values() for name in sessions]

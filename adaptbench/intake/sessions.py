@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from adaptbench.base import InputError, counted, listing
-from adaptbench.corpus import Clip, DayOrder, Utterance, has_date, natural, read_dates
+from adaptbench.corpus import Clip, DayOrder, Utterance, has_date, looks_dated, natural, read_dates
 from adaptbench.intake.corpus import Session
 from adaptbench.methods import Note
 
@@ -33,6 +33,11 @@ def timeline(utterances: list[Utterance], day_order: DayOrder | None, note: Note
             raise InputError(
                 f'Some sessions are dates, such as "{min(dates)}", and others are not: {listing(undated)}. '
                 "Their order is unknown, so name them all in one way."
+            )
+        if not dates and len(names) > 1 and all(map(looks_dated, names)):
+            raise InputError(
+                f"Sessions such as {listing(sorted(names), 3)} look like dates that could be read in several "
+                "ways. Write them as 2021-04-03, or number them with rename."
             )
         times = {key: dates[key[1]] for key in stamps} if dates else {}
         if not dates and len(names) > 1 and not all(any(map(str.isdigit, name)) for name in names):

@@ -139,8 +139,11 @@ def test_odd_speakers_keep_their_spelling(tmp_path):
     assert set(open_corpus(tmp_path).speakers) == {"007", "7", "NA", "1e3", "Zoë"}
 
 
+REGIONS = ("north/S1", "north/S2", "south/S1", "south/S2")
+
+
 def test_one_name_under_two_folders_is_never_silent(tmp_path):
-    record(tmp_path, *(f"{region}/{name}/1/x.wav" for region in ("north", "south") for name in ("S1", "S2")))
+    record(tmp_path, *(f"{folder}/1/{clip}.wav" for folder in REGIONS for clip in "xy"))
     (caveat,) = open_corpus(tmp_path, pattern="*/{speaker}/{session}/*").caveats
     assert "north/S1 and south/S1 were read as one speaker (2 such names" in caveat
     apart = open_corpus(tmp_path, pattern="{speaker.1}/{speaker.2}/{session}/*")
@@ -149,7 +152,7 @@ def test_one_name_under_two_folders_is_never_silent(tmp_path):
 
 
 def test_regions_taken_for_speakers_are_never_silent(tmp_path):
-    record(tmp_path, *(f"{region}/{name}/x.wav" for region in ("north", "south") for name in ("S1", "S2")))
+    record(tmp_path, *(f"{folder}/{clip}.wav" for folder in REGIONS for clip in "xy"))
     assert "one folder deeper" in open_corpus(tmp_path).caveats[0]
     assert open_corpus(tmp_path, pattern="{speaker}/{session}/*").caveats == ()
 

@@ -28,6 +28,8 @@ def order_of(folder, sessions, dates=None, /, **options):
         ["home_31.12.2020", "car_01.02.2021"],
         ["2021-04-03 9:00 AM", "2021-04-03 1:00 PM"],
         ["2021-04-03T12:00+02:00", "2021-04-03T11:00Z"],
+        ["market1", "market2", "novel_3"],
+        ["20201231", "20210101"],
         ["take_1_2_10", "take_1_10_11", "x3mar45z"],
     ],
 )
@@ -67,6 +69,14 @@ def test_an_ambiguous_day_and_month_is_refused_until_settled(tmp_path):
 def test_an_unknown_order_is_refused(tmp_path, sessions, dates, message):
     with pytest.raises(InputError, match=message):
         order_of(tmp_path, sessions, dates)
+
+
+@pytest.mark.parametrize(
+    "sessions", [["Jan-21", "Feb-21"], ["3 Jan", "1 February"], ["25012021", "14022021"]]
+)
+def test_dates_that_would_not_sort_in_time_are_refused(tmp_path, sessions):
+    with pytest.raises(InputError, match="look like dates"):
+        order_of(tmp_path, sessions)
 
 
 def test_alphabetical_order_is_said_aloud(tmp_path):

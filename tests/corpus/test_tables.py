@@ -146,3 +146,19 @@ def test_other_encodings_and_workbooks_are_refused_with_the_remedy(folder):
         open_corpus(folder / "t.csv")
     with pytest.raises(InputError, match="saved as CSV"):
         open_corpus(write(folder / "t.xlsx", "PK"))
+
+
+def test_clips_of_one_day_are_one_session_and_sessions_of_one_clip_are_a_caveat(tmp_path):
+    record(tmp_path, "1.wav", "2.wav", "3.wav")
+    rows = "1.wav,a,2021-01-15 10:03:00\n2.wav,a,2021-01-15 10:04:00\n3.wav,a,2021-02-01T09:00\n"
+    by_day = open_corpus(write(tmp_path / "t.csv", "path,speaker,date\n" + rows))
+    assert sessions_of(by_day) == {"a": ["2021-01-15", "2021-02-01"]} and not by_day.caveats
+    by_clip = open_corpus(write(tmp_path / "t.csv", "path,speaker,session\n" + rows))
+    assert "optimistic" in by_clip.caveats[0]
+
+
+def test_ids_do_not_say_where_absolute_paths_lead(tmp_path):
+    record(tmp_path / "audio", "a/1.wav", "b/1.wav")
+    rows = "".join(f"{tmp_path / 'audio' / name / '1.wav'},{name},1\n" for name in "ab")
+    corpus = open_corpus(write(tmp_path / "lists" / "t.csv", "path,speaker,session\n" + rows))
+    assert [clip.utterance.id for clip in corpus.clips()] == ["a/1.wav", "b/1.wav"]

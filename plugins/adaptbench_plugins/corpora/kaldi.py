@@ -73,7 +73,7 @@ class Kaldi(CorpusSource):
             )
             for name, speaker in speakers.items()
         ]
-        return split_ids(utterances, self.pattern, note)
+        return split_ids(utterances, self.pattern)
 
 
 def _labels(path: Path) -> dict[str, str]:

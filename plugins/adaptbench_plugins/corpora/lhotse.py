@@ -82,7 +82,7 @@ class Lhotse(CorpusSource):
             except ValueError as error:
                 faults[line] = str(error)
         refuse_lines(supervisions_file, faults)
-        return split_ids(utterances, self.pattern, note)
+        return split_ids(utterances, self.pattern)
 
     def _pair(self) -> list[Path]:
         names = _manifests(self.path)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from adaptbench import InputError, Note, Pattern, Seconds, Utterance, counted, listing
+from adaptbench import InputError, Pattern, Seconds, Utterance, counted, listing
 
 _CHAPTER = re.compile(r"(\d+)-\d+")
 _MOST_CAUSES = 10
@@ -42,7 +42,7 @@ def recipe_folder(listed_in: Path, files: Iterable[str]) -> Path:
     )
 
 
-def split_ids(utterances: list[Utterance], pattern: str | None, note: Note) -> list[Utterance]:
+def split_ids(utterances: list[Utterance], pattern: str | None) -> list[Utterance]:
     """With the labels that the pattern finds in the speakers' IDs, or else in the utterances' IDs."""
     if pattern is not None:
         return _relabelled(utterances, Pattern(pattern))
@@ -53,12 +53,6 @@ def split_ids(utterances: list[Utterance], pattern: str | None, note: Note) -> l
             "recipe, so one person "
             'could be on both sides of a split. Use --pattern "{speaker}-{session}" to split these IDs, or '
             '--pattern "{speaker}" if each is a person.'
-        )
-    if len({(u.speaker, u.session) for u in utterances}) == len(utterances) > len(speakers):
-        note(
-            "Each utterance is a session of its own. If some were recorded together, the figures will be "
-            "optimistic: list their sessions, or read them from the IDs, as with --pattern "
-            '"{speaker}-{session}-*".'
         )
     return utterances
 

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from os.path import commonprefix
 from pathlib import Path
 
 from pydantic import Field
@@ -39,6 +40,7 @@ _SPELLINGS = {
 _SIDES = {"left": 0, "l": 0, "a": 0, "right": 1, "r": 1, "b": 1}
 _NO_VALUE = {"", "na", "n/a", "nan", "null", "none", "-"}
 _HEADER_WITHIN = 50
+_TIME_OF_DAY = re.compile(r"[T, ]+\d\d?:\d\d.*")
 
 
 class Table(CorpusSource):
@@ -84,6 +86,10 @@ class Table(CorpusSource):
         # A column "id" may as well number the speakers.
         if len({u.extra.get("id") for u in utterances} - {None}) == len(utterances):
             return [replace(u, id=u.extra["id"]) for u in utterances]
+        # Noise is drawn by ID, so an ID must not say where the corpus happens to be.
+        shared = "/".join(commonprefix([u.id.split("/")[:-1] for u in utterances]))  # noqa: RUF071
+        if Path(shared).is_absolute():
+            return [replace(u, id=u.id.removeprefix(f"{shared}/")) for u in utterances]
         return utterances
 
     def _header(self, lines: list[str]) -> tuple[int, str, list[str]]:
@@ -157,7 +163,8 @@ def _utterance(row: dict[str, str], sessions: str, folder: Path, delimiter: str)
     written = row.pop("path").replace("\\", "/").strip('"').removeprefix("./")
     file, position = split_position(written)
     labels = {name: tidy(cell) for name, cell in row.items()}
-    session = labels.get(sessions, "")
+    # Where a date stands in for the session, one day is one sitting.
+    session = _TIME_OF_DAY.sub("", labels["date"]) if sessions == "date" else labels.get("session", "")
     start, end, duration = (
         _seconds(labels.pop(name, ""), delimiter) for name in ("start", "end", "duration")
     )

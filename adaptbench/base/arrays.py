@@ -1,6 +1,6 @@
 """Utterances travel as one contiguous array; utterance `i` is rows `offsets[i]:offsets[i + 1]`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +10,8 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 Seconds: TypeAlias = float
+Table: TypeAlias = Mapping[str, NDArray[Any]]
+"""Columns of one length."""
 
 
 def offsets_of(lengths: Sequence[int] | Ints) -> Ints:

@@ -80,7 +80,7 @@ def rebuild(tree: Any, arrays: Sequence[NDArray[Any]]) -> State:
 
 
 def _class_named(name: str) -> type[Stored]:
-    if name not in _CLASSES:
+    if name not in _CLASSES and name.startswith("adaptbench."):
         # The framework's own classes load on first use.
         getattr(sys.modules["adaptbench"], name.removeprefix("adaptbench."), None)
     if name not in _CLASSES:

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 from importlib import import_module
 from typing import Any
@@ -53,3 +54,5 @@ def main() -> None:
     # Collecting garbage among freshly imported modules, and again at exit, is a fifth of a short command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it has no Greek and no Chinese
+        sys.stdout.reconfigure(errors="backslashreplace")

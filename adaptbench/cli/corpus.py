@@ -37,7 +37,7 @@ def inspect(
         suite, where = read_suite(path), f"{path}: corpus"
     else:
         suite, where = read_suite({"corpus": {"path": path}}), "corpus"
-    table = with_overrides(suite, pattern=pattern, settings=settings).table.get("corpus", {})
+    table = with_overrides(suite, pattern=pattern, settings=settings).amended().get("corpus", {})
     with Workspace(**working) as workspace:
         found, problems = workspace.intake.survey(table, suite.folder, where)
     click.echo(printable("\n".join(summary(found, problems, everyone))))

@@ -47,7 +47,11 @@ def attempt_in_worker(shipped: Path | bytes, key: str, time_limit: float) -> Fai
         stage, trace = graph.stages[key], _trace_file(graph, key)
         if _timed_out(trace):  # a cluster retries what kills a worker; once is enough
             return post_mortem(graph, stage, time_limit)
-        trace.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            trace.parent.mkdir(parents=True, exist_ok=True)
+            trace.touch()
+        except OSError as error:
+            raise graph.cache.unwritable(error) from error
         try:
             with trace.open("w") as file:
                 faulthandler.enable(file, all_threads=False)

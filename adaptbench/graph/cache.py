@@ -76,11 +76,14 @@ class Cache:
         except OSError as error:
             # Windows will not replace an entry that another run has just written and mapped.
             if not (isinstance(error, PermissionError) and path.exists()):
-                raise StorageError(
-                    f"Cannot write to the cache in {self.folder}: {error.strerror}. Make room with "
-                    '"adaptbench cache prune", or set ADAPTBENCH_CACHE to another folder. '
-                    "Earlier results are intact, and the same command will resume."
-                ) from error
+                raise self.unwritable(error) from error
+
+    def unwritable(self, error: OSError) -> StorageError:
+        return StorageError(
+            f"Cannot write to the cache in {self.folder}: {error.strerror}. Make room with "
+            '"adaptbench cache prune", or set ADAPTBENCH_CACHE to another folder. '
+            "Earlier results are intact, and the same command will resume."
+        )
 
     def usage(self) -> Usage:
         sizes = [status.st_size for _, status in self._files()]

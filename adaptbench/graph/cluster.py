@@ -3,14 +3,17 @@
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
+from pkgutil import resolve_name
 from queue import Empty, SimpleQueue
 from tempfile import NamedTemporaryFile
 from typing import Any
 
+import cloudpickle
+
 from adaptbench.base import InputError, listing
 from adaptbench.graph.attempt import attempt_in_worker, post_mortem
 from adaptbench.graph.shipping import packed
-from adaptbench.graph.source import framework_digest
+from adaptbench.graph.source import class_digest, framework_digest
 from adaptbench.graph.stage import Graph, Stage
 from adaptbench.graph.workers import Finished, Workers
 
@@ -47,6 +50,22 @@ class DaskWorkers(Workers):
                 "and soxr. Start them from the same environment."
             )
 
+    def _require_same_plugins(self, graph: Graph) -> None:
+        """A worker keeps the modules that it first imported, and would file old results under new keys."""
+        sent = cloudpickle.list_registry_pickle_by_value()
+        imported = {base for cls in graph.keys.classes for base in cls.__mro__ if base.__module__ not in sent}
+        digests = {
+            f"{cls.__module__}:{cls.__qualname__}": digest
+            for cls in imported
+            if cls.__module__ != "builtins" and (digest := class_digest(cls))
+        }
+        for worker, names in self._client.run(_differing, digests).items():
+            if names:
+                raise InputError(
+                    f"The worker at {worker} lacks {listing(names, most=3)}, or it has been edited since the "
+                    "worker started. Restart the workers, from the same environment."
+                )
+
     def require_visible(self, paths: Collection[Path]) -> None:
         for worker, missing in self._client.run(_missing, list(paths)).items():
             if missing:
@@ -60,6 +79,7 @@ class DaskWorkers(Workers):
         # A folder of the same name on another disk would pass; a file made just now does not.
         with NamedTemporaryFile(dir=graph.cache.folder, prefix="shared-cache-check-") as probe:
             self.require_visible([Path(probe.name)])
+        self._require_same_plugins(graph)
         self._graph = graph
         # As a task's result, so that the scheduler can supply it again to a worker that joins later.
         self._shipped = self._client.submit(bytes, packed(graph), pure=False)
@@ -83,6 +103,16 @@ class DaskWorkers(Workers):
             except self._dask.KilledWorker:
                 return [(stage, post_mortem(self._graph, stage, self._time_limit))]
         return []
+
+
+def _differing(digests: dict[str, str]) -> list[str]:
+    def digest_here(name: str) -> str | None:
+        try:
+            return class_digest(resolve_name(name))
+        except (ImportError, AttributeError):
+            return None
+
+    return [name for name, digest in digests.items() if digest_here(name) != digest]
 
 
 def _missing(paths: list[Path]) -> list[Path]:

@@ -41,6 +41,11 @@ class Keys:
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_objects": {}}
 
+    @property
+    def classes(self) -> list[type]:
+        """Those whose source is part of some key."""
+        return list(self._classes)
+
     def of(self, value: Any, met: dict[str, Node] | None = None) -> str:
         """The key of `value`. The nodes within it are added to `met`."""
         if value is None or isinstance(value, str | int | float):

@@ -42,7 +42,7 @@ def class_digest(cls: type) -> str | None:
     None where files do not tell what the class does: it was defined in a notebook, a script or a function,
     or a file has been edited since this process loaded it.
     """
-    digest = xxhash.xxh3_128(cls.__qualname__.encode())
+    digest = xxhash.xxh3_128(f"{cls.__module__}.{cls.__qualname__}".encode())
     for base in cls.__mro__:
         if not _is_followed(base.__module__):
             continue

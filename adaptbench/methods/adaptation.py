@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from adaptbench.base import Floats, State
+from adaptbench.base import Floats, State, Unsuitable
 from adaptbench.methods.background import Background
 from adaptbench.methods.context import Context
 from adaptbench.methods.method import Method
@@ -22,6 +22,8 @@ class Adaptation(Method):
 
     @classmethod
     def chain(cls, steps: Sequence["Adaptation"]) -> "Adaptation":
+        if not steps:
+            raise Unsuitable('An adaptation cannot be an empty list. For no adaptation, write "none".')
         return steps[0] if len(steps) == 1 else AdaptationChain(steps=tuple(steps))
 
     @property

@@ -1,7 +1,7 @@
 """The background speakers: the only speech that a method may learn from in advance."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -28,9 +28,13 @@ class Background(ABC):
     def speakers(self) -> Sequence[Sequence[Speech]]:
         """Each speaker's sessions in order, labelled with their words where the corpus has them."""
 
+    def each_session(self) -> Iterator[Speech]:
+        """One at a time, so that a large background need not fit in memory."""
+        return (session for sessions in self.speakers() for session in sessions)
+
     def speech(self) -> Speech:
         """All of it as one batch, speaker by speaker."""
-        return Speech.join([session for sessions in self.speakers() for session in sessions])
+        return Speech.join(list(self.each_session()))
 
     def audio(self) -> Audio:
         """The recordings before any condition or front-end, in the order of `speech`."""

@@ -45,11 +45,13 @@ def _load(path: Path) -> ModuleType:
     if spec is None or spec.loader is None:
         raise ImportError("a plugin file must end in .py")
 
-    beside = {
-        module: file
-        for module, file in dependencies(name, path)[0].items()
-        if file == path or path.parent / module.partition(".")[0] in (file.with_suffix(""), *file.parents)
-    }
+    beside = {}
+    for module, file in dependencies(name, path)[0].items():
+        own = path.parent / module.partition(".")[0]
+        if file == path or own in (file.with_suffix(""), *file.parents):
+            beside[module] = file
+        elif own.with_suffix(".py").is_file() or (own / "__init__.py").is_file():
+            raise ImportError(f'"import {own.name}" would give it {file}, not the one beside it. Rename one.')
     for module in beside.keys() - _helpers:
         sys.modules.pop(module, None)
         # Bytecode is trusted by size and whole seconds, which misses a quick edit of one digit.

@@ -62,11 +62,12 @@ def averaging(standings: Standings, over_conditions: bool = True, over_steps: bo
     means = joined([what for what, averaged in spans.items() if averaged])
     trials = f"{_range(tested['trials'])} {'trials' if 'target_trials' in tested else 'utterances'}"
     trials += " a step" * (standings.steps > 1)
+    under = f" under the condition {standings.conditions[0]}" * (len(standings.conditions) == 1)
     if "target_trials" in tested:
         trials += f" ({_range(tested['target_trials'])} of them target trials)"
     return (
         (f"Each figure is a mean over {means}. " if means else "")
-        + f"Tested: {counted(standings.speakers, 'speaker')}, in {trials}"
+        + f"Tested{under}: {counted(standings.speakers, 'speaker')}, in {trials}"
         + (", over all folds." if len(record["folds"]) > 1 else ".")
     )
 

@@ -20,14 +20,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import parquet
 
-from adaptbench.stats import Measured
+from adaptbench.base import Table
+from adaptbench.stats.measured import COSTS, Measured
 
 FORMAT = 1
 SYSTEM_AXES = ("frontend", "model", "adaptation", "scoring")
 AXES = (*SYSTEM_AXES, "condition")
-COSTS = ("state_bytes", "update_seconds")
-
-Table: TypeAlias = Mapping[str, NDArray[Any]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +43,20 @@ class Repetition:
 
 CellResult: TypeAlias = Sequence[Repetition]
 """Seed by seed, and within a seed fold by fold."""
+
+
+def stored_record(folder: Path) -> dict[str, Any] | None:
+    """The record of the run in `folder`; None if it holds no run of ours."""
+    try:
+        record = json.loads((folder / "run.json").read_bytes())
+    except (OSError, ValueError):
+        return None
+    return record if isinstance(record, dict) and "adaptbench" in record.get("versions", ()) else None
+
+
+def earlier_runs(folder: Path) -> Path:
+    """Where the runs that had to make way in `folder` are kept."""
+    return folder.parent / "earlier"
 
 
 def write_folder(

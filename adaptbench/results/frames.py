@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from adaptbench.base import Floats, InputError
-from adaptbench.results.folder import COSTS, SYSTEM_AXES
+from adaptbench.results.folder import SYSTEM_AXES
 from adaptbench.results.standings import Standings
 from adaptbench.results.systems import System
 from adaptbench.stats import Estimate, Span, holm
+from adaptbench.stats.measured import COSTS
 
 _PLACES = ("condition", "step")
 

@@ -3,7 +3,7 @@
 import json
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import pairwise
 from os import PathLike
@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 from pyarrow import parquet
 
-from adaptbench.base import InputError, did_you_mean, listing
+from adaptbench.base import InputError, Table, did_you_mean, listing
 from adaptbench.results import frames
-from adaptbench.results.folder import AXES, FORMAT, Table, by_cell_number, by_fold
+from adaptbench.results.folder import AXES, FORMAT, by_cell_number, by_fold, earlier_runs, stored_record
 from adaptbench.results.metric_info import MetricInfo
 from adaptbench.results.standings import Standings
 from adaptbench.stats import Measured
@@ -30,14 +30,31 @@ class Run:
     """Open one with `adaptbench.load`. In every table, rates are fractions."""
 
     def __init__(self, folder: Path, record: dict[str, Any], plugins: Iterable["Plugin"] = ()) -> None:
-        self.folder, self.record, self._plugins = folder, record, list(plugins)
+        self._folder, self.record, self._plugins = folder, record, list(plugins)
+        self._seen: tuple[int, int] | None = None
         self.metrics = [MetricInfo.recorded(each) for each in record["metrics"]]
         """Those that the suite asked for. The first one ranks."""
         self._measured: dict[MetricInfo, Measured] = {}
         self._standings: dict[MetricInfo, Standings] = {}
 
     def __repr__(self) -> str:
-        return f"<Run of {self.record['name']} on {self.record['corpus']['name']}, in {self.folder}>"
+        return f"<Run of {self.record['name']} on {self.record['corpus']['name']}, in {self._folder}>"
+
+    @property
+    def folder(self) -> Path:
+        """Where its files are now. They are read on demand, and a later run may have taken its place."""
+        with suppress(OSError):
+            status = (self._folder / "run.json").stat()
+            if self._seen == (status.st_ino, status.st_mtime_ns):
+                return self._folder
+        for place in (self._folder, *sorted(earlier_runs(self._folder).glob("*"))):
+            if (stored_record(place) or {}).get("key") == self.record["key"]:
+                status = (place / "run.json").stat()
+                self._folder, self._seen = place, (status.st_ino, status.st_mtime_ns)
+                return place
+        raise InputError(
+            f"{self._folder} no longer holds this run. To keep several, give each its own `out`."
+        )
 
     @cached_property
     def results(self) -> pd.DataFrame:

@@ -33,7 +33,8 @@ class Standings:
         self.has_dev = any(roles["dev"] for roles in run.record["folds"])
         self.has_sweeps = len(sweeps) < len(systems)
         if self.has_dev:
-            dev_losses = metric.sign * measured.dev
+            # By the suite's own first metric, so that a label means one system in every table.
+            dev_losses = run.metrics[0].sign * run.measured(run.metrics[0]).dev
             systems = [system for sweep in sweeps for system in decided(sweep, dev_losses, run.record)]
         self.in_suite_order = systems
         losses = metric.sign * self.gathered(measured.value, systems).mean(axis=(1, 2, 3))
@@ -55,7 +56,14 @@ class Standings:
             f"Only {counted(self.speakers, 'speaker')} tested: intervals, ties and tests need at least "
             f"{FEWEST_SPEAKERS}, so there are none."
         )
-        return [*self.record["caveats"], *[too_few] * (not self.has_intervals)]
+        found = [*self.record["caveats"], *[too_few] * (not self.has_intervals)]
+        together = min(len(roles["targets"]) for roles in self.record["folds"])
+        if "target_trials" in self.record["tested"] and together < FEWEST_SPEAKERS:
+            found.append(
+                f"A fold has only {together} targets. A threshold that need suit only so few flatters EER "
+                "and minDCF."
+            )
+        return found
 
     def short_name(self, system: System) -> str:
         """Without the labels that all systems share."""

@@ -7,23 +7,14 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from adaptbench.base.errors import InputError, StorageError
+from adaptbench.results.folder import stored_record
 
 
 def default_folder(*names: str) -> Path:
     """`runs/suite-corpus`. Names are users' text, so they cannot lead elsewhere."""
     return Path("runs", "-".join(re.sub(r"[^\w+-]+", "_", name) for name in names))
-
-
-def stored_record(folder: Path) -> dict[str, Any] | None:
-    """The record of the run in `folder`; None if it holds no run of ours."""
-    try:
-        record = json.loads((folder / "run.json").read_bytes())
-    except (OSError, ValueError):
-        return None
-    return record if isinstance(record, dict) and "adaptbench" in record.get("versions", ()) else None
 
 
 def require_replaceable(folder: Path) -> None:

@@ -10,8 +10,8 @@ from adaptbench.graph.attempt import Failure
 from adaptbench.registry import Plugin
 from adaptbench.report import write_html
 from adaptbench.results import Run, load
-from adaptbench.results.folder import write_folder
-from adaptbench.runner.destination import default_folder, replacing, require_replaceable, stored_record
+from adaptbench.results.folder import earlier_runs, stored_record, write_folder
+from adaptbench.runner.destination import default_folder, replacing, require_replaceable
 from adaptbench.runner.plan import Plan, make_plan
 from adaptbench.runner.record import cell_results, failure_of, record_of
 from adaptbench.runner.telling import introduction, unused_plugins
@@ -56,7 +56,7 @@ def run(
 
     record = record_of(plan, failures)
     record["key"] = workspace.graph.keys.of((list(plan.targets()), record["cells"]))
-    earlier = None if out else _place_for_earlier(folder, record["key"])
+    earlier = None if out and not failures else _place_for_earlier(folder, record["key"])
     with replacing(folder, keep_earlier_as=earlier) as new:
         trials = [plan.task.trials(fold).value() for fold in range(len(plan.task.folds))]
         utterances = [clip.utterance.id for clip in plan.task.utterances]
@@ -72,12 +72,12 @@ def run(
 
 
 def _place_for_earlier(folder: Path, key: str) -> Path | None:
-    """Nobody asked for a default folder to be replaced, so a different run that is there is kept."""
+    """A different run is kept if it is in a default folder, or if a run with failures would replace it."""
     earlier = stored_record(folder)
     if earlier is None or earlier.get("key") == key:
         return None
     stamp = re.sub(r"\W", "", f"{earlier.get('created')}"[:19] + f"_{earlier.get('key')}"[:7])
-    return folder.parent / "earlier" / f"{folder.name}-{stamp}"
+    return earlier_runs(folder) / f"{folder.name}-{stamp}"
 
 
 def _report_failures(plan: Plan, failures: Mapping[str, Failure], workspace: Workspace) -> None:

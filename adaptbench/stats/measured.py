@@ -5,6 +5,9 @@ from dataclasses import dataclass, fields
 
 from adaptbench.base import Floats, Stored
 
+COSTS = ("state_bytes", "update_seconds")
+"""What is measured of every adaptation, beside the metrics."""
+
 
 @dataclass(frozen=True, eq=False)
 class Measured(Stored):

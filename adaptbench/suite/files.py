@@ -26,6 +26,15 @@ class SuiteSource:
     folder: Path
     """What its paths are relative to."""
     table: Mapping[str, Any]
+    settings: tuple[tuple[str, Any], ...] = ()
+    """Key paths and values, from `--set`."""
+
+    def amended(self, defaults: Mapping[str, Any] = {}) -> dict[str, Any]:
+        """The table with the settings made. They add to `defaults` where the suite left a table out."""
+        table = {**defaults, **self.table}
+        for key, value in self.settings:
+            table = _assigned(table, key.split("."), value)
+        return table
 
 
 def built_in_suites() -> dict[str, Path]:
@@ -84,9 +93,8 @@ def with_overrides(
             table[key] = {**kept, "path": str(Path(place).resolve() if Path(place).exists() else place)}
     if pattern is not None:
         table = _assigned(table, ["corpus", "pattern"], pattern)
-    for key, value in settings.items() if isinstance(settings, Mapping) else map(_parsed, settings):
-        table = _assigned(table, key.split("."), value)
-    return replace(source, table=table)
+    parsed = settings.items() if isinstance(settings, Mapping) else map(_parsed, settings)
+    return replace(source, table=table, settings=(*source.settings, *parsed))
 
 
 def _parsed(setting: str) -> tuple[str, Any]:

@@ -84,11 +84,10 @@ class Suite:
     ) -> Self:
         """`defaults` gives, for each task, the tables and metrics that a suite may leave out."""
         where = source.where
-        table = build_method(SuiteTable, source.table, source.folder, where)
-        if table.task not in defaults:
-            raise InputError(
-                f'{where}: there is no task "{table.task}". {did_you_mean(table.task, defaults)}'
-            )
+        task = build_method(SuiteTable, source.amended(), source.folder, where).task
+        if task not in defaults:
+            raise InputError(f'{where}: there is no task "{task}". {did_you_mean(task, defaults)}')
+        table = build_method(SuiteTable, source.amended(defaults[task]), source.folder, where)
         table = table.model_copy(
             update={k: v for k, v in defaults[table.task].items() if not getattr(table, k)}
         )

@@ -15,13 +15,12 @@ from adaptbench.methods import Adaptation, Context
 from adaptbench.methods.adaptation import admitted
 from adaptbench.models import AcousticModel, Speaker
 from adaptbench.signal import Speech
+from adaptbench.stats.measured import COSTS
 from adaptbench.tasks.checks import BadOutput, names_in, sealed
 from adaptbench.tasks.hearing import Heard
 from adaptbench.tasks.pipeline import Pipeline
 from adaptbench.tasks.shards import Excerpt
 from adaptbench.tasks.streams import Stream
-
-COSTS = ("state_bytes", "update_seconds")
 
 # CPU time, so that a busy machine does not skew the costs. On Windows that ticks only every 16 ms.
 _clock = time.perf_counter if os.name == "nt" else time.process_time

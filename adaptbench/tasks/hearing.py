@@ -1,7 +1,9 @@
 """From a shard's audio to features, under one condition and through one front-end."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import groupby
 from typing import Any, Self, TypeAlias, TypeVar
 
@@ -27,6 +29,9 @@ Step: TypeAlias = tuple[FrontEnd, Stage[State] | None]
 """A front-end step, and what it learned from the background speakers."""
 
 Batch = TypeVar("Batch", Audio, Features)
+
+# Each holds memory and a file descriptor.
+_OPEN_SHARDS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,15 +135,22 @@ class Parts(Sequence[Speech]):
 
     def __init__(self, heard: Heard) -> None:
         self._heard = heard
-        self._shards: dict[int, Features] = {}
+        self._numbers = range(len(heard.excerpt.bounds) - 1)
+        self._shard = lru_cache(_OPEN_SHARDS)(
+            lambda number: heard.hearing.features(heard.excerpt.shards[number]).value()
+        )
         self._variants: dict[str, Parts] = {}
 
     def __len__(self) -> int:
-        return len(self._heard.excerpt.bounds) - 1
+        return len(self._numbers)
 
-    def __getitem__(self, number: Any) -> Any:
-        """A part as `Speech`; None for an empty one."""
-        excerpt = self._heard.excerpt
+    def __getitem__(self, index: Any) -> Any:
+        """A part as `Speech`; None for an empty one. A slice gathers nothing yet."""
+        if isinstance(index, slice):
+            some = copy(self)
+            some._numbers = self._numbers[index]
+            return some
+        excerpt, number = self._heard.excerpt, self._numbers[index]
         start, end = excerpt.bounds[number], excerpt.bounds[number + 1]
         if start == end:
             return None
@@ -147,11 +159,6 @@ class Parts(Sequence[Speech]):
             excerpt.labels[start:end] if excerpt.labels and self._heard.labelled else None,
             extract=lambda changes: self._variant(changes)[number].features,
         )
-
-    def _shard(self, number: int) -> Features:
-        if number not in self._shards:
-            self._shards[number] = self._heard.hearing.features(self._heard.excerpt.shards[number]).value()
-        return self._shards[number]
 
     def _variant(self, changes: Mapping[str, Any]) -> "Parts":
         name = repr(sorted(changes.items()))

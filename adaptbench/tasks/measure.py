@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from adaptbench.base import Floats, InputError
+from adaptbench.base import Floats, InputError, Table
 from adaptbench.graph import Stage
 from adaptbench.methods import Metric, Outcomes
 from adaptbench.stats import Measured, speaker_weights
 from adaptbench.tasks.checks import BadOutput
-from adaptbench.tasks.task import Outputs, Table
+from adaptbench.tasks.task import Outputs
 
 
 def measure(

@@ -52,7 +52,7 @@ class PlannedBackground(Background):
 
     def speakers(self) -> Sequence[Sequence[Speech]]:
         parts = self._heard.open()
-        return [[parts[number] for number in range(*span)] for span in pairwise(self.population.bounds)]
+        return [parts[start:end] for start, end in pairwise(self.population.bounds)]
 
     def audio(self) -> Audio:
         excerpt = self.population.excerpt

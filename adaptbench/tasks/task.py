@@ -3,11 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
-from numpy.typing import NDArray
-
-from adaptbench.base import InputError, State, Stored, Unsuitable, listing, offsets_of
+from adaptbench.base import InputError, State, Stored, Table, Unsuitable, listing, offsets_of
 from adaptbench.graph import Graph, Stage
 from adaptbench.intake import Corpus, Session
 from adaptbench.methods import ROLES, Extractor, FrontEndChain, Metric, Setting
@@ -22,8 +20,6 @@ from adaptbench.tasks.roles import (
     refuse_shared_speakers,
 )
 from adaptbench.tasks.shards import Shelves, batched, scattered, seconds_in
-
-Table: TypeAlias = Mapping[str, NDArray[Any]]
 
 # What a condition may borrow, as for babble, is bounded so that its cost does not grow with the corpus.
 _DONOR_SPEAKERS = 40
@@ -138,6 +134,11 @@ class Task(ABC):
                 'Put one that learns the speaker before it, as in ["map", ...].'
             )
         description = frontend.describe(self.corpus.ready_made or self.rate)
+        for role in ROLES:
+            own = FrontEndChain(steps=tuple(step for step in frontend.steps if role in step.on))
+            found = own.describe(self.corpus.ready_made or self.rate)
+            if found.embedding != description.embedding or 0 < description.delta_orders != found.delta_orders:
+                raise Unsuitable(f"The front-end's `on` would give the {role} speech other columns.")
         setting = Setting(self.name, description, frontend, cell.model.method)
         for top in (*(choice.method for choice in cell.choices.values()), *metrics):
             for method in top.walk():

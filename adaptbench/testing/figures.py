@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from adaptbench.base import Floats, read_only, seeded
+from adaptbench.base import Floats, Table, read_only, seeded
 from adaptbench.methods import Metric, Outcomes
 from adaptbench.stats import speaker_weights
-from adaptbench.tasks.task import Table
 from adaptbench.testing.exam import Fault, examined, require_alike, require_finite
 from adaptbench.testing.rig import Rig
 

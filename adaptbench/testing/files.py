@@ -13,7 +13,7 @@ from adaptbench.suite.grammar import Grammar
 def methods_in(file: str, settings: Iterable[str] = ()) -> list[Method]:
     """`settings` are `parameter=value`, as a suite would give the value: a list for a number is a sweep."""
     registry = Registry([file])
-    values = with_overrides(read_suite({}), settings=settings).table
+    values = with_overrides(read_suite({}), settings=settings).amended()
     known = {name for cls in registry.given for name in cls.model_fields}
     for name in values.keys() - known:
         raise InputError(f'No method in {file} has a parameter "{name}". {did_you_mean(name, known)}')

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from adaptbench import FeatureStep
+from adaptbench import FeatureStep, InputError
 from running import computed_stages, run, scores_of, small_suite, write_corpus
 
 pytestmark = pytest.mark.usefixtures("cache")
@@ -17,6 +17,19 @@ class Shift(Adaptation):
     def update(self, speaker, session, context):
         shift = amounts.SHARE * session.frames.mean(0)
         return Speaker(context.model.with_means(context.model.gaussians.means + shift))
+"""
+STORING = """
+from dataclasses import dataclass
+from adaptbench import Stored
+from adaptbench_plugins.adaptation.map import Map
+
+@dataclass(frozen=True)
+class Learned(Stored):
+    number: int
+
+class Storing(Map):
+    def fit(self, model, background):
+        return Learned(1)
 """
 DOWNSTREAM = {"scoring llr", "metric eer, min-dcf"}
 
@@ -74,6 +87,25 @@ def test_editing_a_plugin_or_its_helper_reruns_exactly_what_depends_on_it(tmp_pa
         assert abouts == {"adaptation shift", *DOWNSTREAM}
         assert not np.array_equal(before, after)
         before = after
+
+
+def test_a_plugin_never_gets_another_plugins_helper_of_the_same_name(tmp_path):
+    plugins = [tmp_path / name / f"{name}.py" for name in ("ann", "bob")]
+    for share, plugin in enumerate(plugins):
+        plugin.parent.mkdir()
+        plugin.write_text(PLUGIN.replace("Shift", plugin.stem.title()))
+        plugin.with_name("amounts.py").write_text(f"SHARE = {share}")
+    with pytest.raises(InputError, match="not the one beside it"):
+        run(small_suite(adaptations={"ann": "ann", "bob": "bob"}), tmp_path / "run", plugins=plugins)
+
+
+def test_a_copy_of_a_plugin_is_not_served_the_originals_stored_classes(tmp_path):
+    scores = []
+    for name in ("first", "second"):
+        (tmp_path / f"{name}.py").write_text(STORING)
+        suite = small_suite(adaptations={"a": "storing"}, scorings={name: "robust-llr" if scores else "llr"})
+        scores.append(scores_of(rerun(suite, tmp_path / "run", plugins=[tmp_path / f"{name}.py"], jobs=1)[1]))
+    assert len(scores[0]) == len(scores[1]) > 0
 
 
 def test_editing_one_audio_or_noise_file_reruns_exactly_what_depends_on_it(tmp_path):

@@ -1,4 +1,6 @@
 import errno
+import os
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +10,7 @@ from click.testing import CliRunner
 import adaptbench
 from adaptbench.base.errors import InputError, StorageError
 from adaptbench.cli import main
-from running import SUITE_FILE, run, scores_of, small_suite
+from running import COMMAND, SUITE_FILE, run, scores_of, small_suite
 
 FAULTY = """
 import ctypes, os, re
@@ -124,6 +126,37 @@ def test_a_rerun_keeps_the_users_files_and_by_default_the_earlier_run(tmp_path, 
     assert len(run(small_suite(), None).record["cells"]) == 1
     (earlier,) = Path("runs/earlier").iterdir()
     assert len(adaptbench.load(earlier).record["cells"]) == 2 and (earlier / "outputs" / "notes.txt").exists()
+
+
+def test_a_run_in_memory_never_shows_the_numbers_of_one_that_took_its_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    suites = [small_suite(adaptations={"a": name}) for name in ("map", "none")]
+    apart = [scores_of(run(suite, tmp_path / str(number))) for number, suite in enumerate(suites)]
+    for result, expected in zip([run(suite, None) for suite in suites], apart, strict=True):
+        np.testing.assert_array_equal(scores_of(result), expected)
+
+    replaced, _ = (run(suite, "same") for suite in suites)
+    with pytest.raises(InputError, match="no longer holds this run"):
+        replaced.leaderboard()
+
+
+def test_a_run_with_failures_does_not_destroy_the_one_before(tmp_path, faulty):
+    before = scores_of(run(small_suite(), tmp_path / "run"))
+    assert run(small_suite(adaptations={"map": "raises"}), tmp_path / "run", plugins=[faulty]).failed
+    (earlier,) = (tmp_path / "earlier").iterdir()
+    np.testing.assert_array_equal(scores_of(adaptbench.load(earlier)), before)
+
+
+def test_an_unwritable_cache_is_a_clear_error_from_a_worker_too(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("ADAPTBENCH_CACHE", str(tmp_path / "file" / "cache"))
+    with pytest.raises(StorageError, match="Cannot write to the cache"):
+        run(small_suite(), tmp_path / "run", jobs=1)
+
+
+def test_output_that_the_terminal_cannot_encode_is_escaped():
+    environment = {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    assert b"\\u03bc" in subprocess.check_output([*COMMAND, "plugins", "show", "map"], env=environment)
 
 
 @pytest.mark.parametrize("writer", ["adaptbench.graph.cache.write_archive", "numpy.savez"])

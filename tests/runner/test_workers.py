@@ -137,8 +137,11 @@ def test_a_stopped_run_leaves_no_worker_and_resumes(start, tmp_path, cache, expe
 
 
 @posix_only
-def test_a_dask_cluster_that_loses_a_worker(start, tmp_path, expected):
+def test_a_dask_cluster_that_loses_a_worker(start, tmp_path, expected, monkeypatch):
     distributed = pytest.importorskip("distributed")
+    installed = tmp_path / "installed_plugin.py"
+    installed.write_text("from adaptbench_plugins.adaptation.map import Map\nclass Mine(Map): ...\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     dask, local = (
         [sys.executable, "-m", "dask"],
         ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
@@ -160,6 +163,19 @@ def test_a_dask_cluster_that_loses_a_worker(start, tmp_path, expected):
         os.kill(waiting_worker(tmp_path), signal.SIGKILL)
         (tmp_path / "hold").unlink()
         assert_finishes(child, tmp_path / "run", expected)
+
+        script = (
+            "import adaptbench, installed_plugin, sys; adaptbench.run(sys.argv[1], out='mine', "
+            "scheduler=sys.argv[2], set={'adaptations': {'mine': installed_plugin.Mine}})"
+        )
+        (tmp_path / "suite.toml").write_text(SUITE_FILE)
+        client = [sys.executable, "-c", script, "suite.toml", address]
+        subprocess.run(client, cwd=tmp_path, check=True)
+        installed.write_text(installed.read_text().replace("...", "relevance: float = 1"))
+        assert (
+            "Restart the workers"
+            in subprocess.run(client, cwd=tmp_path, capture_output=True, text=True).stderr
+        )
 
         with (
             adaptbench.Workspace(scheduler=address) as workspace,

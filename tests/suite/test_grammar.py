@@ -58,6 +58,13 @@ def test_a_sequence_of_methods_takes_entries_and_a_method_may_be_swept():
     ]
 
 
+def test_a_setting_adds_to_an_axis_that_the_suite_left_at_its_default():
+    suite = {"frontends": {"a": "mfcc"}, "adaptations": {"a": "map"}}
+    axes = checked(suite, settings=["conditions.noisy=noise", "models.gmm.components=2"]).axes
+    assert [choice.label for choice in axes["condition"]] == ["clean", "noisy"]
+    assert [choice.method.components for choice in axes["model"]] == [2]
+
+
 def test_exclude_takes_entries_labels_and_lists():
     suite = small_suite(
         frontends={"a": "mfcc", "b": "lpcc"},
@@ -77,6 +84,9 @@ def test_exclude_takes_entries_labels_and_lists():
     ("old", "new", "words"),
     [
         ('map = "map"', 'map = "mapp"', ["adaptations.map", 'Did you mean "map"']),
+        ('map = "map"', "map = []", ["adaptations.map", '"none"']),
+        ('["llr", "s-norm"]', "[]", ["scorings.normed"]),
+        ('{ use = "gmm", components = 8 }', "[]", ["models.gmm"]),
         ('map = "map"', 'map = "mfcc"', ["adaptations.map", "frontend"]),
         ("components = 8", "componets = 8", ["models.gmm", '"components"']),
         ("components = 8", "components = 0", ["components = 0", "greater than or equal to 1"]),
@@ -118,7 +128,7 @@ def test_a_file_from_windows_reads_the_same_and_paths_are_relative_to_it(tmp_pat
 def test_the_command_line_overrides_a_suite_without_changing_it(tmp_path):
     suite = tomllib.loads(SUITE_FILE)
     settings = ["protocol.test=remaining", "adaptations.map.relevance=[2, 3]", "corpus.keep.text=['a']"]
-    table = with_overrides(read_suite(suite), tmp_path, "{speaker}/*", None, settings).table
+    table = with_overrides(read_suite(suite), tmp_path, "{speaker}/*", None, settings).amended()
     assert table["corpus"] == {
         "path": str(tmp_path.resolve()),
         "pattern": "{speaker}/*",

@@ -40,6 +40,21 @@ def test_each_speaker_has_one_role_in_each_fold(complete, short, background, dev
         assert not {*roles["targets"], *roles["dev"]} & set(names[1])
 
 
+@given(st.integers(20, 90), st.integers(0, 30), st.integers(1, 9), st.integers(0, 4), st.integers(0, 4))
+def test_every_role_has_its_share_of_each_stretch_of_the_corpus(complete, short, background, dev, impostors):
+    """As when the women come first."""
+    names = [str(n) for n in range(complete)], [str(-1 - n) for n in range(short)]
+    wanted = {"background": background * complete // 20, "dev": dev * complete // 20, "impostors": impostors}
+    for roles in assign_roles(*names, wanted, 3):
+        for own in ([int(name) for name in names] for names in roles.values()):
+            for numbers, count in (
+                ([n for n in own if n >= 0], complete),
+                ([-1 - n for n in own if n < 0], short),
+            ):
+                for cut in range(count):
+                    assert abs(sum(n < cut for n in numbers) - len(numbers) * cut / count) <= 2.5
+
+
 def test_three_folds_rotate_through_every_third_speaker():
     names = [str(n) for n in range(30)]
     folds = assign_roles(names, [], {"background": 10}, 3)
@@ -110,6 +125,7 @@ def test_one_recording_in_two_roles_is_refused_with_the_line_that_mends_it(tmp_p
     [
         ({"protocol": {"background": 7}}, "at least 2 targets"),
         ({"protocol": {"sessions": 9}}, "0 of them with 9 sessions"),
+        ({"frontends": {"a": ["mfcc", {"use": "deltas", "on": "test"}]}}, "other columns"),
         ({"protocol": {"dev": 1}}, "dev speakers"),
         ({"protocol": {"background": ["nobody"]}}, 'no speaker "nobody"'),
         ({"protocol": {"sesions": 3}}, '"sessions"'),

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from adaptbench.base import Floats, Mask
+from adaptbench.base import Floats, Mask, Table
 from adaptbench.graph import Stage
 from adaptbench.tasks.following import Followed
 from adaptbench.tasks.streams import Stream, absorbed
-from adaptbench.tasks.task import Table
 from adaptbench.tasks.verification.panels import Layout
 from adaptbench.tasks.verification.protocol import Threshold
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from adaptbench.base import Ints, Mask
+from adaptbench.base import Ints, Mask, Table
 from adaptbench.tasks.following import Course
 from adaptbench.tasks.shards import Excerpt
-from adaptbench.tasks.task import Table
 
 
 @dataclass(frozen=True, eq=False)

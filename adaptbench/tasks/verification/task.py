@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from adaptbench.base import InputError, Unsuitable, counted
+from adaptbench.base import InputError, Table, Unsuitable, counted
 from adaptbench.graph import Graph, Stage
 from adaptbench.intake import Corpus
 from adaptbench.methods import Intrusion, Metric, Role, ScorerChain
@@ -15,7 +15,7 @@ from adaptbench.tasks.checks import names_in
 from adaptbench.tasks.following import Followed, UtteranceHook, following
 from adaptbench.tasks.pipeline import Pipeline
 from adaptbench.tasks.protocol import Speakers
-from adaptbench.tasks.task import Outputs, Table, Task
+from adaptbench.tasks.task import Outputs, Task
 from adaptbench.tasks.verification.attacks import attackers, deal, intrusion_in, likeness
 from adaptbench.tasks.verification.decisions import Attack
 from adaptbench.tasks.verification.listed import TrialList

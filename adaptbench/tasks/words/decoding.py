@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from adaptbench.base import Floats, State, Stored, seeded
+from adaptbench.base import Floats, State, Stored, Table, seeded
 from adaptbench.graph import Stage
 from adaptbench.methods import Context, Recogniser
 from adaptbench.models import AcousticModel, Hypotheses, Speaker, edits
@@ -15,7 +15,7 @@ from adaptbench.signal import Speech
 from adaptbench.tasks.checks import BadOutput
 from adaptbench.tasks.following import Adapt, Followed, UtteranceHook, step_figures
 from adaptbench.tasks.hearing import Heard
-from adaptbench.tasks.task import Outputs, Table
+from adaptbench.tasks.task import Outputs
 
 HEARD_COLUMNS = ("hypothesis", "confidences", "times", "seconds")
 MARKED_COLUMNS = ("edits", "errors")

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from adaptbench.base import InputError, listing
+from adaptbench.base import InputError, Table, listing
 from adaptbench.corpus import Clip
 from adaptbench.graph import Graph, Stage
 from adaptbench.intake import Corpus
@@ -19,7 +19,7 @@ from adaptbench.tasks.following import Course, UtteranceHook, following
 from adaptbench.tasks.pipeline import Population
 from adaptbench.tasks.roles import Roles
 from adaptbench.tasks.shards import Excerpt, batched, scattered, seconds_in
-from adaptbench.tasks.task import Outputs, Table, Task
+from adaptbench.tasks.task import Outputs, Task
 from adaptbench.tasks.words.decoding import HEARD_COLUMNS, MARKED_COLUMNS, Block, decode, mark
 from adaptbench.tasks.words.protocol import TimelineInSeconds, WordsProtocol, portions
 from adaptbench.tasks.words.vocabulary import unknown_words

@@ -19,7 +19,5 @@ def cauchy_weights(log_likelihoods: Floats, beta: float, centre: float | None = 
 def typical_log_likelihood(model: AcousticModel, background: Background) -> float:
     """The median over the background speakers' frames: what ordinary speech scores."""
     return float(
-        np.median(
-            np.concatenate([model.log_likelihoods(each) for own in background.speakers() for each in own])
-        )
+        np.median(np.concatenate([model.log_likelihoods(each) for each in background.each_session()]))
     )

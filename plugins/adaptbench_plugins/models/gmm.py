@@ -25,13 +25,12 @@ class Gmm(Model):
     )
 
     def train(self, background: Background) -> Mixture:
-        rng, sessions = (
+        rng, available = (
             background.rng("gmm"),
-            [each.features for own in background.speakers() for each in own],
+            sum(each.features.speech.sum() for each in background.each_session()),
         )
-        share = (
-            self.components * self.frames_per_component / max(1, sum(each.speech.sum() for each in sessions))
-        )
+        share = self.components * self.frames_per_component / max(1, available)
+        sessions = (each.features for each in background.each_session())
         frames = np.concatenate(
             [each.frames[each.speech & (rng.random(len(each.speech)) < share)] for each in sessions]
         )

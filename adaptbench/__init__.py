@@ -28,9 +28,8 @@ if TYPE_CHECKING:
 else:
 
     def __dir__() -> list[str]:
-        return [
-            name for package in _PUBLIC_PACKAGES for name in import_module(f"{__name__}.{package}").__all__
-        ]
+        """For a notebook's completion."""
+        return [name for each in _PUBLIC_PACKAGES for name in import_module(f"{__name__}.{each}").__all__]
 
     def __getattr__(name: str) -> object:
         if name == "__all__":
@@ -41,7 +40,3 @@ else:
                 if name in module.__all__:
                     return getattr(module, name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-    def __dir__() -> list[str]:
-        """For a notebook's completion."""
-        return [name for each in _PUBLIC_PACKAGES for name in import_module(f"{__name__}.{each}").__all__]

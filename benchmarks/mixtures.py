@@ -1,6 +1,7 @@
-"""Training, adapting and scoring Gaussian mixtures. scikit-learn gets float32, which is its faster type."""
+"""Training, adapting and scoring Gaussian mixtures."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from sklearn.mixture import GaussianMixture
@@ -29,13 +30,13 @@ def _em(components: int, target: float) -> Race:
     frames = _drawn(model, 200_000, "em")
     speech = Speech(Features.of([frames]))
 
-    def iterate() -> Floats:
-        peer = _scikit_learn(model)
+    def iterate(frames: Floats) -> Floats:
+        peer = _scikit_learn(model, frames)
         peer._m_step(frames, peer._e_step(frames)[1])  # `fit` would add a second E step
         return np.hstack([peer.means_, peer.covariances_])
 
     ours, trained = cpu_seconds(lambda: model.trained(speech, 1)[0].gaussians)
-    theirs, expected = cpu_seconds(iterate)
+    theirs, expected = _in_faster_type(iterate, frames)
     difference = relative_difference(np.hstack([trained.means, trained.covariances]), expected)
     floor = gemm_floor(2 * len(frames) * components * _QUADRATIC)
     work = f"EM iteration, 200k x 40, {components} Gaussians"
@@ -46,9 +47,10 @@ def _map(components: int) -> Race:
     model, method = _mixture(components), Map()
     sessions = [_drawn(model, 3000, number) for number in range(SPEAKERS)]
     speeches = [Speech(Features.of([frames])) for frames in sessions]
-    context, peer = Context(model, None, seeded()), _scikit_learn(model)
+    context = Context(model, None, seeded())
 
     def adapted(frames: Floats) -> Floats:
+        peer = _scikit_learn(model, frames)
         posteriors = peer.predict_proba(frames)
         counts = posteriors.sum(axis=0)[:, None]
         return np.asarray(
@@ -56,7 +58,9 @@ def _map(components: int) -> Race:
         )
 
     ours, speakers = cpu_seconds(lambda: [method.enrol(speech, context) for speech in speeches])
-    theirs, expected = cpu_seconds(lambda: [adapted(frames) for frames in sessions])
+    theirs, expected = _in_faster_type(
+        lambda all_: np.array([adapted(own) for own in all_]), np.array(sessions)
+    )
     difference = relative_difference([each.model.gaussians.means for each in speakers], expected)
     floor = gemm_floor(SPEAKERS * 3000 * components * (_QUADRATIC + _LINEAR))
     work = f"MAP, 100 speakers x 3,000 frames, {components} Gaussians"
@@ -69,9 +73,9 @@ def _scores(components: int, target: float, top_target: float | None = None) -> 
     speakers = [Speaker(model.with_means(model.gaussians.means + shift)) for shift in shifts]
     frames = np.vstack([_drawn(each.model, 1000, number) for number, each in enumerate(speakers)])
     speech, context = Speech(Features.of(np.split(frames, len(frames) // 50))), Context(model, None, seeded())
-    peers = [_scikit_learn(each) for each in (model, *(speaker.model for speaker in speakers))]
 
-    def scored() -> Floats:
+    def scored(frames: Floats) -> Floats:
+        peers = [_scikit_learn(each, frames) for each in (model, *(speaker.model for speaker in speakers))]
         means = np.array([peer.score_samples(frames).reshape(-1, 50).mean(axis=1) for peer in peers])
         return np.asarray(means[1:] - means[0])
 
@@ -79,7 +83,7 @@ def _scores(components: int, target: float, top_target: float | None = None) -> 
         is_target = np.eye(SPEAKERS, dtype=bool).repeat(len(speech) // SPEAKERS, axis=1)
         return float(Roc.of(scores.ravel(), is_target.ravel()).eer()[0])
 
-    theirs, expected = cpu_seconds(scored)
+    theirs, expected = _in_faster_type(scored, frames)
     ours, scores = cpu_seconds(lambda: Llr(top=None).score(speakers, speech, context))
     floor = gemm_floor(len(frames) * components * (_QUADRATIC + SPEAKERS * _LINEAR))
     work = f"Exact scores, 100 models x 100k frames, {components} Gaussians"
@@ -109,10 +113,16 @@ def _drawn(model: Mixture, count: int, seed: int | str) -> Floats:
     return rng.normal(gaussians.means[which], np.sqrt(gaussians.variances[which])).astype(np.float32)
 
 
-def _scikit_learn(model: Mixture) -> GaussianMixture:
+def _in_faster_type(work: Callable[[Floats], Floats], frames: Floats) -> tuple[float, Floats]:
+    """float32 usually suits scikit-learn better, but not where its posteriors become denormal."""
+    timed = (cpu_seconds(partial(work, frames.astype(kind))) for kind in (np.float32, np.float64))
+    return min(timed, key=lambda each: each[0])
+
+
+def _scikit_learn(model: Mixture, like: Floats) -> GaussianMixture:
     gaussians = model.gaussians
     peer = GaussianMixture(len(gaussians), covariance_type="diag", reg_covar=0)
-    peer.weights_, peer.means_ = gaussians.weights.astype(np.float32), gaussians.means.astype(np.float32)
-    peer.covariances_ = gaussians.covariances.astype(np.float32)
+    peer.weights_, peer.means_ = gaussians.weights.astype(like.dtype), gaussians.means.astype(like.dtype)
+    peer.covariances_ = gaussians.covariances.astype(like.dtype)
     peer.precisions_cholesky_ = 1 / np.sqrt(peer.covariances_)
     return peer

@@ -8,7 +8,6 @@ from pydantic import Field
 from adaptbench import AcousticModel, Background, Context, Floats, Scorer, Speaker, Speech, sum_by_utterance
 from adaptbench_plugins.adaptation.cauchy import cauchy_weights, typical_log_likelihood
 
-
 TOP: int | None = Field(
     None, ge=1, le=64, description="Use only this many of the background's Gaussians a frame. Default: all."
 )

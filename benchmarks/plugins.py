@@ -39,11 +39,17 @@ def rows() -> Iterator[tuple[str, ...]]:
                 (method,) = Grammar(registry, Path()).methods(entry.method, _NEEDED.get(name, {}), name)
                 for rig, seated in seats(method):
                     suite = dict(rig.plan.suite.source.table)
-                    suite |= {f"{axis}s": {"only": each.method} for axis, each in rig.cell.choices.items()}
-                    suite[f"{kind}s"] = [seated] if kind == "metric" else {"only": seated}
+                    suite |= {
+                        f"{axis}s": {"only": _entry(each.method)} for axis, each in rig.cell.choices.items()
+                    }
+                    suite[f"{kind}s"] = [seated] if kind == "metric" else {"only": _entry(seated)}
                     small, *larger = (_seconds(method, suite, *size) for size in _SIZES)
-                    growth = (f"{each / small:.1f}x" for each in larger)
+                    growth = (f"{each / small:.1f}x" if small else "" for each in larger)
                     yield (kind, name, rig.plan.task.name, f"{1000 * small:,.0f}", *growth)
+
+
+def _entry(method: Method) -> Any:
+    return steps if isinstance(steps := method.as_entry(), list) else method
 
 
 def _seconds(

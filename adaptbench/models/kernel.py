@@ -95,6 +95,6 @@ def normalise_columns(log_densities: Floats) -> tuple[Floats, Floats]:
     """
     peak = log_densities.max(axis=-2)
     log_densities -= peak[..., None, :]
-    np.maximum(log_densities, LEAST_LOG_POSTERIOR, out=log_densities)
+    log_densities.clip(LEAST_LOG_POSTERIOR, 0, out=log_densities)  # over twice as fast as np.maximum
     totals = np.exp(log_densities, out=log_densities).sum(axis=-2)
     return peak + np.log(totals), totals

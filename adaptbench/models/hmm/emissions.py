@@ -33,7 +33,7 @@ class Mixtures:
         peaks = self._reduced(np.maximum, densities)
         for rank in self.ranks:
             densities[rank] -= peaks[: rank.stop - rank.start]
-        np.exp(np.maximum(densities, LEAST_LOG_POSTERIOR, out=densities), out=densities)
+        np.exp(densities.clip(LEAST_LOG_POSTERIOR, 0, out=densities), out=densities)
         return peaks + np.log(self._reduced(np.add, densities)), densities
 
     def shared_out(self, posteriors: Floats, relative: Floats | None) -> Floats:

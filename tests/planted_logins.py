@@ -12,8 +12,10 @@ def embeddings(vectors):
     return Speech(Features.of(list(np.asarray(vectors, float)), Description(embedding=True)))
 
 
-def background_of(voices):
-    return BackgroundInMemory([[embeddings(own)] for own in voices])
+def background_of(voices, held_out=()):
+    return BackgroundInMemory(
+        [[embeddings(own)] for own in voices], held_out=[[embeddings(own)] for own in held_out]
+    )
 
 
 def voices(speakers=16, sessions=5, takes=7, dimensions=16, noise=0.5):

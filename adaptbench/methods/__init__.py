@@ -1,13 +1,13 @@
 """The base class of each kind of plugin."""
 
-from adaptbench.methods.adaptation import Adaptation, AdaptationChain
+from adaptbench.methods.adaptation import Adaptation, AdaptationChain, Effect
 from adaptbench.methods.background import Background, BackgroundInMemory
 from adaptbench.methods.condition import Condition, ConditionChain, Draws
 from adaptbench.methods.confidence import Confidence
 from adaptbench.methods.context import Context
 from adaptbench.methods.corpus import CorpusSource, Note
 from adaptbench.methods.detections import Detections, words_heard
-from adaptbench.methods.frontend import AudioStep, Extractor, FeatureStep, FrontEnd, FrontEndChain
+from adaptbench.methods.frontend import AudioStep, Extractor, FeatureStep, FrontEnd, FrontEndChain, Signal
 from adaptbench.methods.functions import audio_step, extractor, feature_step
 from adaptbench.methods.intrusion import Intrusion
 from adaptbench.methods.method import ROLES, InputPath, Method, Role, Setting
@@ -31,6 +31,7 @@ __all__ = [
     "CorpusSource",
     "Detections",
     "Draws",
+    "Effect",
     "Evidence",
     "Extractor",
     "FeatureStep",
@@ -53,6 +54,7 @@ __all__ = [
     "ScorerChain",
     "Scoring",
     "Setting",
+    "Signal",
     "Verdict",
     "audio_step",
     "extractor",

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import ClassVar
+from itertools import combinations
+from typing import ClassVar, Literal, TypeAlias, get_args
 
 import numpy as np
 from pydantic import Field
@@ -10,9 +11,13 @@ from pydantic import Field
 from adaptbench.base import Floats, State, Unsuitable
 from adaptbench.methods.background import Background
 from adaptbench.methods.context import Context
-from adaptbench.methods.method import Method
+from adaptbench.methods.method import Method, Setting
 from adaptbench.models import AcousticModel, Speaker
 from adaptbench.signal import Speech
+
+Effect: TypeAlias = Literal["transforms", "moves", "replaces", "redraws"]
+"""What an adaptation does to a mixture, from the least to the most: it transforms only the features, moves
+the Gaussians, replaces them by the speaker's own at enrolment, or draws unrelated ones at every session."""
 
 
 class Adaptation(Method):
@@ -24,6 +29,11 @@ class Adaptation(Method):
     def chain(cls, steps: Sequence["Adaptation"]) -> "Adaptation":
         if not steps:
             raise Unsuitable('An adaptation cannot be an empty list. For no adaptation, write "none".')
+        if len({step.supervised for step in steps if step.follows_speakers}) > 1:
+            raise Unsuitable(
+                "A chain is fed one stream, with labels or without, so it cannot mix supervised and "
+                'unsupervised steps. Wrap the whole chain: { use = "unsupervised", adapt = [...] }.'
+            )
         return steps[0] if len(steps) == 1 else AdaptationChain(steps=tuple(steps))
 
     @property
@@ -39,6 +49,29 @@ class Adaptation(Method):
     def follows_speakers(self) -> bool:
         """False for a method that learns from test utterances only, and so cannot enrol anyone."""
         return True
+
+    @property
+    def effect(self) -> Effect:
+        return "moves"
+
+    @property
+    def needs_background_gaussians(self) -> bool:
+        """Whether what `fit` learns is laid out by the background model's Gaussians."""
+        return False
+
+    @property
+    def needs_audio(self) -> bool:
+        """Whether it has its speech `re_extracted`."""
+        return False
+
+    @property
+    def needs_strangers(self) -> bool:
+        """Whether `fit` reads `background.strangers()`."""
+        return False
+
+    def parts(self) -> list["Adaptation"]:
+        """This adaptation and those nested in it. What any of them needs, the whole needs."""
+        return [each for each in self.walk() if isinstance(each, Adaptation)]
 
     def fit(self, model: AcousticModel, background: Background) -> State:
         """Learn from the background speakers. The result comes back as `context.learned`."""
@@ -62,6 +95,10 @@ def admitted(before: Speaker, after: Speaker, session: Speech, context: Context)
     return np.asarray(np.prod([np.full(len(session), float(after is not before)), *context.admitted], axis=0))
 
 
+def _title(step: Adaptation) -> str:
+    return " of ".join(each.name for each in step.parts() if not isinstance(each, AdaptationChain))
+
+
 class AdaptationChain(Adaptation):
     """Each adaptation starts from the model, and hears the features, that the one before produced."""
 
@@ -69,7 +106,7 @@ class AdaptationChain(Adaptation):
 
     @property
     def supervised(self) -> bool:
-        return all(step.supervised for step in self.steps)
+        return all(step.supervised for step in self.steps if step.follows_speakers)
 
     @property
     def per_utterance(self) -> bool:
@@ -78,6 +115,34 @@ class AdaptationChain(Adaptation):
     @property
     def follows_speakers(self) -> bool:
         return any(step.follows_speakers for step in self.steps)
+
+    @property
+    def effect(self) -> Effect:
+        effects = [step.effect for step in self.steps if step.follows_speakers]
+        return max(effects, key=get_args(Effect).index, default="moves")
+
+    def check(self, setting: Setting) -> None:
+        if setting.task != "verification":
+            return  # a speaker's own HMMs keep the Gaussians that they are given, as their prior
+        own = ("replaces", "redraws")
+        for first, second in combinations([step for step in self.steps if step.follows_speakers], 2):
+            if second.effect in own and first.effect != "transforms":
+                raise Unsuitable(
+                    f"{_title(second)} trains a model of the speaker's own, which would discard what "
+                    f"{_title(first)} has learned. Use one of the two."
+                )
+            if first.effect == "redraws":
+                raise Unsuitable(
+                    f"{_title(first)} trains new Gaussians at every session, so {_title(second)} would pool "
+                    "the statistics of unrelated ones. Use one of the two."
+                )
+        if self.effect in own and (
+            tied := [each for each in self.parts() if each.needs_background_gaussians]
+        ):
+            raise Unsuitable(
+                f"{tied[0].name} is fitted on the background model's Gaussians, but this chain replaces them "
+                "by the speaker's own. Chain it with a method that moves them, such as map."
+            )
 
     def fit(self, model: AcousticModel, background: Background) -> State:
         return [step.fit(model, background) for step in self.steps]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from adaptbench.base import Unsuitable, seeded
+from adaptbench.base import Floats, Unsuitable, seeded
 from adaptbench.models import AcousticModel
 from adaptbench.signal import Audio, Speech
 
@@ -36,6 +36,17 @@ class Background(ABC):
         """All of it as one batch, speaker by speaker."""
         return Speech.join(list(self.each_session()))
 
+    def frames(self) -> Floats:
+        """Every frame that is marked as speech."""
+        features = self.speech().features
+        if not features.speech.any():
+            raise Unsuitable("The front-end found no speech from any background speaker.")
+        return np.asarray(features.frames[features.speech])
+
+    def strangers(self) -> Sequence[Sequence[Speech]]:
+        """Speakers on whom nothing was trained: for an adaptation that `needs_strangers`, the dev ones."""
+        return ()
+
     def audio(self) -> Audio:
         """The recordings before any condition or front-end, in the order of `speech`."""
         raise Unsuitable("This background has no audio.")
@@ -59,9 +70,13 @@ class BackgroundInMemory(Background):
     sessions: Sequence[Sequence[Speech]]
     recordings: Audio | None = None
     seed: int = 1
+    held_out: Sequence[Sequence[Speech]] = ()
 
     def speakers(self) -> Sequence[Sequence[Speech]]:
         return self.sessions
+
+    def strangers(self) -> Sequence[Sequence[Speech]]:
+        return self.held_out
 
     def audio(self) -> Audio:
         return super().audio() if self.recordings is None else self.recordings

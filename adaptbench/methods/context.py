@@ -20,6 +20,8 @@ class Context:
     counters: Counter[str] = field(default_factory=Counter)
     admitted: list[Floats] = field(default_factory=list)
     """An update that leaves some of its session out appends how much it took of each utterance, 0 to 1."""
+    among_strangers: int | None = None
+    """If the model's owner is one of `background.strangers()`, which: they are no stranger to themselves."""
 
     def count(self, event: str, times: int = 1) -> None:
         """Report an event, such as a back-off. Totals become columns of the results."""

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from itertools import combinations
+from typing import Any, ClassVar, Literal, TypeAlias
 
 from pydantic import Field
 
@@ -10,6 +11,9 @@ from adaptbench.base import Floats, State, Unsuitable
 from adaptbench.methods.background import Background
 from adaptbench.methods.method import ROLES, Method, Role
 from adaptbench.signal import Audio, Description, Features
+
+Signal: TypeAlias = Literal["the other microphones", "the far-end signal"]
+"""What audio may hold beside its first channel."""
 
 
 class FrontEnd(Method):
@@ -44,6 +48,10 @@ class FrontEnd(Method):
 class AudioStep(FrontEnd):
     """Audio to audio. Override `process_utterance`, or `process` to work on a whole batch."""
 
+    needs: ClassVar[tuple[Signal, ...]] = ()
+    """What it does nothing without. It cannot follow a step that `drops` that."""
+    drops: ClassVar[tuple[Signal, ...]] = ("the other microphones",)
+
     def process_utterance(self, samples: Floats, rate: int) -> Floats:
         raise NotImplementedError(f"{self.name} must define process_utterance or process")
 
@@ -51,7 +59,16 @@ class AudioStep(FrontEnd):
         return audio.with_clips([self.process_utterance(samples, audio.rate) for samples in audio])
 
     def __call__(self, batch: Audio, learned: State = None) -> Audio:
-        return replace(self.process(batch, learned), sessions=batch.sessions)
+        far_end = batch.far_end
+        if "the far-end signal" in self.needs and far_end is not None and len(far_end) != len(batch.mono):
+            raise Unsuitable(
+                f"{self.name} needs the far-end signal sample for sample, but an earlier step changed the "
+                "audio's length. Put it before that step."
+            )
+        audio = self.process(batch, learned)
+        if audio.far_end is None and "the far-end signal" not in self.drops:
+            audio = replace(audio, far_end=far_end)
+        return replace(audio, sessions=batch.sessions)
 
 
 class Extractor(FrontEnd):
@@ -106,6 +123,12 @@ class FrontEndChain(FrontEnd):
 
     def describe(self, source: int | Description) -> Description:
         """The meaning of the output, given a sample rate or the description of ready-made features."""
+        for first, second in combinations([step for step in self.steps if isinstance(step, AudioStep)], 2):
+            if set(first.on) & set(second.on) and (lost := sorted(set(first.drops) & set(second.needs))):
+                raise Unsuitable(
+                    f"{second.name} would do nothing: it needs {lost[0]}, which {first.name} drops. "
+                    "Put it first."
+                )
         for step in self.steps:
             if isinstance(step, FeatureStep):
                 if not isinstance(source, Description):

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from adaptbench.base import Floats, Mask, State, Unsuitable
+from adaptbench.base import Floats, Ints, Mask, State, Unsuitable
 from adaptbench.methods.background import Background
 from adaptbench.methods.context import Context
 from adaptbench.methods.method import Method
@@ -26,8 +26,10 @@ class Verdict:
     """For each utterance, higher where it is surer of the speaker or of the words."""
     labels: tuple[Words, ...] | None = None
     """The words it heard, if it recognises any."""
-    strangers: Floats | None = None
+    cohort: Floats | None = None
     """What the background speakers' utterances score as this speaker, if it verifies speakers."""
+    strangers: Floats | None = None
+    """The same for `background.strangers()`, if there are any."""
 
 
 class Scoring(Method):
@@ -133,38 +135,53 @@ class ScorerChain(Scoring):
     def fit_judge(
         self, model: AcousticModel, background: Background, enrol: Callable[[Speech], Speaker]
     ) -> State:
-        """A cohort of its own: some background speakers' speech and, if it needs them, their models."""
-        voices = [
-            spoken
-            for sessions in background.speakers()
-            if (spoken := [each for each in map(model.spoken, sessions) if len(each)])
-        ]
-        if len(voices) < 2:
-            raise Unsuitable("A gate needs speech from at least 2 background speakers.")
+        """A cohort of its own, with models if it needs them; and the strangers' speech."""
         rng = background.rng("gate")
-        voices = [voices[number] for number in rng.permutation(len(voices))[:_GATE_UTTERANCES]]
-        samples = [
-            own.take(rng.permutation(len(own))[: _GATE_UTTERANCES // len(voices)])
-            for own in map(Speech.join, voices)
-        ]
-        speech = Speech(model.select(Speech.join(samples)).features)
-        learned = {"scorer": self.scorer.fit(model, background), "speech": speech.features}
+        voices, cohort, talkers = _sampled(background.speakers(), model, rng)
+        learned, speech = {"scorer": self.scorer.fit(model, background)}, cohort
+        if held_out := background.strangers():
+            _, strangers, learned["talkers"] = _sampled(held_out, model, rng)
+            speech = Speech.join([cohort, strangers])
+        learned |= {"speech": speech.features, "cohort": len(cohort)}
         if "cohort_models" in self.needs:
-            models = [replace(enrol(sessions[0]), state=None) for sessions in voices[:_GATE_SPEAKERS]]
-            talkers = np.repeat(np.arange(len(samples)), [len(each) for each in samples])
+            numbers = list(voices)[:_GATE_SPEAKERS]
+            models = [replace(enrol(voices[number][0]), state=None) for number in numbers]
             both = self.scorer.score(models, speech, Context(model, learned["scorer"]))
-            learned |= {"models": models, "both": both, "own": np.arange(len(models))[:, None] == talkers}
+            own = np.pad(np.c_[numbers] == talkers, ((0, 0), (0, len(speech) - len(cohort))))
+            learned |= {"models": models, "both": both, "own": own}
         return learned
 
     def judge(self, speaker: Speaker, session: Speech, context: Context) -> Verdict:
-        """The cohort's speech is scored beside the session, and through the same normalisers."""
-        cohort, context = context.learned, replace(context, learned=context.learned["scorer"])
-        scores = self.scorer.score([speaker, *cohort.get("models", ())], session, context)
-        strangers = self.scorer.score([speaker], Speech(cohort["speech"]), context)
-        matrix = ScoreMatrix(np.hstack([scores[:1], strangers]), cohort_speech=strangers)
-        if "models" in cohort:
-            both = np.where(cohort["own"], np.nan, cohort["both"])
-            matrix = replace(matrix, cohort_models=np.hstack([scores[1:], both]), cohort_both=both)
+        """The cohort's and the strangers' speech is scored beside the session, and normalised alike."""
+        kept, context = context.learned, replace(context, learned=context.learned["scorer"])
+        scores = self.scorer.score([speaker, *kept.get("models", ())], session, context)
+        others = self.scorer.score([speaker], Speech(kept["speech"]), context)
+        matrix = ScoreMatrix(np.hstack([scores[:1], others]), cohort_speech=others[:, : kept["cohort"]])
+        if "models" in kept:
+            both = np.where(kept["own"], np.nan, kept["both"])
+            models = np.hstack([scores[1:], both])
+            matrix = replace(matrix, cohort_models=models, cohort_both=both[:, : kept["cohort"]])
         for normaliser in self.normalisers:
             matrix = normaliser.normalise(matrix)
-        return Verdict(matrix.trials[0, : len(session)], strangers=matrix.trials[0, len(session) :])
+        own, cohort, rest = np.split(matrix.trials[0], np.cumsum([len(session), kept["cohort"]]))
+        strangers = rest[kept["talkers"] != context.among_strangers] if "talkers" in kept else None
+        return Verdict(own, cohort=cohort, strangers=strangers)
+
+
+def _sampled(
+    speakers: Sequence[Sequence[Speech]], model: AcousticModel, rng: np.random.Generator
+) -> tuple[dict[int, list[Speech]], Speech, Ints]:
+    """Some of the speakers, by their numbers; an even sample of their utterances; and who says each."""
+    voices = {
+        number: spoken
+        for number in rng.permutation(len(speakers))[:_GATE_UTTERANCES].tolist()
+        if (spoken := [each for each in map(model.spoken, speakers[number]) if len(each)])
+    }
+    if len(voices) < 2:
+        raise Unsuitable("A gate needs speech from 2 background speakers, and for far from 2 dev speakers.")
+    samples = [
+        own.take(rng.permutation(len(own))[: _GATE_UTTERANCES // len(voices)])
+        for own in map(Speech.join, voices.values())
+    ]
+    talkers = np.repeat(list(voices), [len(each) for each in samples])
+    return voices, Speech(model.select(Speech.join(samples)).features), talkers

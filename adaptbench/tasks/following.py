@@ -73,8 +73,11 @@ def following(
         for excerpt in course.updates
     ]
     learned = pipeline.learned(adaptation, model)
+    strangers = pipeline.strangers_for(adaptation)
     arguments = (adaptation, model, learned, course.names, enrolment, updates, streams, pipeline.seed)
-    return pipeline.graph.stage(names_in(adaptation), _follow, *arguments)
+    return pipeline.graph.stage(
+        names_in(adaptation), _follow, *arguments, strangers.names if strangers else ()
+    )
 
 
 def advance(
@@ -101,6 +104,7 @@ def _follow(
     updates: Sequence[Heard],
     streams: Stage[list[Stream]] | None,
     seed: int,
+    strangers: Sequence[str],
 ) -> Followed:
     background, learned = model.value(), fitted and fitted.value()
     if streams:
@@ -112,9 +116,10 @@ def _follow(
     tallies: list[Counter[str]] = [Counter(dict.fromkeys(COSTS, 0)) for _ in sessions]
     for number, name in enumerate(names):
         speaker, size = distinct[0], 0
+        place = strangers.index(name) if name in strangers else None
         for step, tally in enumerate(tallies):
             if (session := parts[step][number]) is not None:
-                context = Context(background, learned, seeded(seed, name, step), tally)
+                context = Context(background, learned, seeded(seed, name, step), tally, among_strangers=place)
                 before = speaker
                 speaker, seconds = advance(adaptation, speaker, session, context, enrol=step == 0)
                 tally.update({"update_seconds": seconds})

@@ -38,6 +38,14 @@ class Population:
 
 
 @dataclass(frozen=True, eq=False)
+class Strangers:
+    """Speakers who trained nothing and are not reported on."""
+
+    names: Sequence[str]
+    population: Population
+
+
+@dataclass(frozen=True, eq=False)
 class PlannedBackground(Background):
     population: Population
     hearing: Hearing
@@ -73,6 +81,28 @@ class PlannedBackground(Background):
         return self.hearing.graph.stage(names_in(model), _train, model, self)
 
 
+@dataclass(frozen=True, eq=False)
+class _WithStrangers(Background):
+    background: Background
+    held_out: Background
+    seed: int
+
+    def speakers(self) -> Sequence[Sequence[Speech]]:
+        return self.background.speakers()
+
+    def strangers(self) -> Sequence[Sequence[Speech]]:
+        return self.held_out.speakers()
+
+    def audio(self) -> Audio:
+        return self.background.audio()
+
+    def under(self, condition: Condition) -> Background:
+        return self.background.under(condition)
+
+    def trained(self, model: Model) -> AcousticModel:
+        return self.background.trained(model)
+
+
 class Pipeline:
     """One front-end under one condition, in one fold and with one seed."""
 
@@ -84,8 +114,9 @@ class Pipeline:
         background: Population,
         donors: Population,
         seed: int,
+        strangers: Strangers | None = None,
     ) -> None:
-        self.graph, self.seed = graph, seed
+        self.graph, self.seed, self._strangers = graph, seed, strangers
         self._condition, self._donors = condition, donors
         self._hearings: dict[Role, Hearing] = {}
         self._heard: dict[tuple[Excerpt, Role, bool], Heard] = {}
@@ -122,7 +153,15 @@ class Pipeline:
         """What the method learns from the background speakers, if it has a `fit`."""
         if not method.overrides(Adaptation if isinstance(method, Adaptation) else Scoring, "fit"):
             return None
-        return self.graph.stage(names_in(method), _fit, method, model, self._trained_on[model.key])
+        background = self._trained_on[model.key]
+        if strangers := self.strangers_for(method):  # heard as the updates that they will be set beside
+            held_out = PlannedBackground(strangers.population, self._hearing("adapt"), self.seed)
+            background = _WithStrangers(background, held_out, self.seed)
+        return self.graph.stage(names_in(method), _fit, method, model, background)
+
+    def strangers_for(self, method: Adaptation | Scoring) -> Strangers | None:
+        wanted = isinstance(method, Adaptation) and any(each.needs_strangers for each in method.parts())
+        return self._strangers if wanted else None
 
     def _hearing(self, role: Role, finished: bool = True) -> Hearing:
         """Conditions on features act after the whole front-end, so an unfinished one does without them."""

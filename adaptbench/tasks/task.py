@@ -10,7 +10,7 @@ from adaptbench.graph import Graph, Stage
 from adaptbench.intake import Corpus, Session
 from adaptbench.methods import ROLES, Extractor, FrontEndChain, Metric, Setting
 from adaptbench.suite import Cell
-from adaptbench.tasks.pipeline import Pipeline, Population
+from adaptbench.tasks.pipeline import Pipeline, Population, Strangers
 from adaptbench.tasks.protocol import Protocol, Speakers, Timeline
 from adaptbench.tasks.roles import (
     Roles,
@@ -121,6 +121,10 @@ class Task(ABC):
         """Roles beyond `background` and `dev`."""
         return {}
 
+    def strangers(self, fold: int) -> Strangers | None:
+        """Whom an adaptation that `needs_strangers` is given."""
+        return None
+
     def check(self, cell: Cell, metrics: Sequence[Metric]) -> None:
         """Raise `Unsuitable` for a cell that cannot work."""
         frontend: FrontEndChain = cell.frontend.method
@@ -159,7 +163,9 @@ class Task(ABC):
         key = (cell.frontend, cell.condition, fold, seed)
         if key not in self._pipelines:
             methods = (cell.frontend.method, cell.condition.method)
-            self._pipelines[key] = Pipeline(self.graph, *methods, *self._populations[fold], seed)
+            self._pipelines[key] = Pipeline(
+                self.graph, *methods, *self._populations[fold], seed, self.strangers(fold)
+            )
         return self._pipelines[key]
 
     def _cast(self, counts: Mapping[str, int], background: Corpus | None) -> list[Roles]:

@@ -68,7 +68,7 @@ def test_an_unsupervised_method_never_sees_who_really_spoke(tmp_path):
     assert [{field.name for field in fields(each)} for each in (session, features, Context)] == [
         {"features", "labels", "weights", "extract"},
         {"frames", "offsets", "speech", "energy_db", "description", "sessions"},
-        {"model", "learned", "rng", "counters", "admitted"},
+        {"model", "learned", "rng", "counters", "admitted", "among_strangers"},
     ]
 
 

@@ -13,7 +13,7 @@ from adaptbench.methods import Intrusion, Metric, Role, ScorerChain
 from adaptbench.suite import Cell
 from adaptbench.tasks.checks import names_in
 from adaptbench.tasks.following import Followed, UtteranceHook, following
-from adaptbench.tasks.pipeline import Pipeline
+from adaptbench.tasks.pipeline import Pipeline, Strangers
 from adaptbench.tasks.protocol import Speakers
 from adaptbench.tasks.task import Outputs, Task
 from adaptbench.tasks.verification.attacks import attackers, deal, intrusion_in, likeness
@@ -85,6 +85,12 @@ class Verification(Task):
     def own_roles(self) -> Mapping[str, Speakers]:
         return {"impostors": self.protocol.impostors}
 
+    def strangers(self, fold: int) -> Strangers | None:
+        """The dev speakers, with the sessions that they enrol and update on."""
+        names, numbers = tuple(self.folds[fold]["dev"]), (0, *self.timeline.adapted)
+        sessions = [[self.sessions[name][number] for number in numbers] for name in names]
+        return Strangers(names, self._population(sessions)) if names else None
+
     def columns(self, cell: Cell) -> set[str]:
         decided = {"threshold", "accepted"} if self.protocol.threshold else set()
         return {"score", "target", *decided, *(("attacker", "absorbed") if self._has_attackers else ())}
@@ -96,6 +102,11 @@ class Verification(Task):
         needs = cell.scoring.method.needs
         if "dev" in needs and not self.protocol.dev:
             raise Unsuitable("The scoring is fitted on dev speakers: set protocol.dev.")
+        if not self.protocol.dev and any(each.needs_strangers for each in cell.adaptation.method.parts()):
+            raise Unsuitable(
+                "A gate's far is set on dev speakers, since the background trained the system and scores "
+                "too low: set protocol.dev, or give the gate a threshold."
+            )
         texts = {(fold, panel.text) for fold, panels in enumerate(self._panels) for panel in panels}
         if needs - {"dev"} and not all(self._cohort(fold, text) for fold, text in texts):
             which = " who say each text" if self.protocol.same_text else ""

@@ -8,6 +8,7 @@ from pydantic import Field
 from adaptbench import (
     Adaptation,
     Context,
+    Effect,
     Features,
     FeatureTransform,
     Floats,
@@ -63,6 +64,10 @@ class Fmllr(Adaptation):
     form: Form = Field("full", description=FORM)
     relevance: float = Field(8, gt=0, description=RELEVANCE)
     passes: int = Field(1, ge=1, le=100, description="Above 1, a session is aligned again once adapted to.")
+
+    @property
+    def effect(self) -> Effect:
+        return "transforms"
 
     def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
         model, gaussians = context.model, context.model.gaussians

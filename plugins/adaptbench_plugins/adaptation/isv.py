@@ -43,6 +43,10 @@ class Isv(Adaptation):
     relevance: float = Field(16, gt=0, description="How many frames the prior is worth, for each Gaussian.")
     iterations: int = Field(5, ge=1, le=1000, description="EM iterations for U.")
 
+    @property
+    def needs_background_gaussians(self) -> bool:
+        return True
+
     def fit(self, model: AcousticModel, background: Background) -> State:
         voices = [
             own for sessions in background.speakers() if len(own := model.spoken(Speech.join(sessions))) > 1
@@ -63,9 +67,7 @@ class Isv(Adaptation):
         return model.gaussians, Subspace.fitted(pooled, self.rank, self.iterations, rng)
 
     def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
-        (background, subspace), prior = context.learned, context.model.gaussians
-        if prior.means.shape != background.means.shape:
-            raise Unsuitable("isv needs the background model's Gaussians, and an earlier step replaced them.")
+        (_, subspace), prior = context.learned, context.model.gaussians
         pulls = Pulls.of(prior, session)
         earlier_counts, earlier = speaker.state or (np.zeros(len(prior)), np.zeros(prior.means.shape))
         counts, voice = earlier_counts + pulls.counts.sum(axis=0), self._voice(earlier_counts, earlier)

@@ -1,5 +1,6 @@
 """The four systems of Rheem, Lee and Lee, in which each speaker has a small model of their own."""
 
+from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
@@ -11,6 +12,7 @@ from adaptbench import (
     Adaptation,
     Context,
     Covariance,
+    Effect,
     HmmSet,
     Speaker,
     Speech,
@@ -18,6 +20,8 @@ from adaptbench import (
     Weigh,
 )
 from adaptbench_plugins.adaptation.cauchy import cauchy_weights
+
+_RECENT_VECTORS = 30
 
 
 class _OwnModel(Adaptation):
@@ -27,6 +31,10 @@ class _OwnModel(Adaptation):
     relevance: float = Field(
         8, ge=0, description="For HMMs only: how many frames each speaker-independent Gaussian is worth."
     )
+
+    @property
+    def effect(self) -> Effect:
+        return "replaces"
 
     def _prior(self, context: Context) -> Statistics | None:
         """A speaker's HMMs keep every state of the background's, and most states get only a few frames."""
@@ -70,6 +78,10 @@ class RetrainAll(_OwnModel):
     whose Gaussians count as `relevance` frames each.
     """
 
+    @property
+    def effect(self) -> Effect:
+        return "redraws"
+
     def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
         session = context.model.select(session)
         kept = Speech.join([Speech(*speaker.state), session] if speaker.state else [session])
@@ -99,8 +111,11 @@ class Incremental(_OwnModel):
         return Speaker(*self._train(session, context, self._weigh(context)))
 
     def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
+        return self._updated(speaker, session, context, self._weigh(context))
+
+    def _updated(self, speaker: Speaker, session: Speech, context: Context, weigh: Weigh | None) -> Speaker:
         model, session = speaker.model, speaker.model.select(session)
-        if weigh := self._weigh(context):
+        if weigh:
             session = session.weighted(weigh(model.log_likelihoods(session)))
         gaussians = model.gaussians.with_covariance_type(self.covariance)
         pooled = model.statistics(session, self.covariance) + (
@@ -114,7 +129,8 @@ class RobustIncremental(Incremental):
 
     Enrolment is their equation 3, EM with weights; updates are their equations 4 and 5. A frame's weight
     is w = 1 / (1 + z/β), with z = max(0, c - log p(x)) under the speaker's model and c the session's
-    median log p.
+    median log p. A session of embeddings may be one vector, so there c is the median over the 30 vectors
+    before it, the enrolment's included. Only the first update after enrolling on one vector has no such c.
 
     The paper has z = log p, which does not work, and leaves the start of EM open: we start only from
     frames that the background model finds plausible. Outliers in test speech still need `robust-llr`.
@@ -123,5 +139,25 @@ class RobustIncremental(Incremental):
 
     beta: float = Field(2.0, gt=0, description="β, as a multiple of the features' dimension.")
 
-    def _weigh(self, context: Context) -> Weigh:
-        return partial(cauchy_weights, beta=self.beta * context.model.gaussians.dimension)
+    def _weigh(self, context: Context, centre: float | None = None) -> Weigh:
+        return partial(cauchy_weights, beta=self.beta * context.model.gaussians.dimension, centre=centre)
+
+    def enrol(self, session: Speech, context: Context) -> Speaker:
+        speaker, features = super().enrol(session, context), context.model.select(session).features
+        if not features.description.embedding:
+            return speaker
+        if (count := len(features.frames)) < 2:
+            return replace(speaker, state=(speaker.state, np.empty(0)))
+        # Each as far from the template as it is from the mean of the others, as a new vector would be.
+        apart = features.frames + (features.frames - features.frames.mean(axis=0)) / (count - 1)
+        recent = speaker.model.log_likelihoods(Speech(features.with_frames(apart)))
+        return replace(speaker, state=(speaker.state, recent[-_RECENT_VECTORS:]))
+
+    def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
+        if not session.features.description.embedding:
+            return super().update(speaker, session, context)
+        pooled, recent = speaker.state or (None, np.empty(0))
+        weigh = self._weigh(context, float(np.median(recent)) if len(recent) else None)
+        updated = self._updated(replace(speaker, state=pooled), session, context, weigh)
+        recent = np.concatenate([recent, speaker.model.log_likelihoods(session)])
+        return replace(updated, state=(updated.state, recent[-_RECENT_VECTORS:]))

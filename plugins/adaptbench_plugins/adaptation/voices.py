@@ -61,6 +61,10 @@ class Eigenvoices(_Scoped):
     voices: int = Field(20, ge=1, le=1000, description="The most components kept.")
     relevance: float = Field(8, gt=0, description=_RELEVANCE)
 
+    @property
+    def needs_background_gaussians(self) -> bool:
+        return True
+
     def fit(self, model: AcousticModel, background: Background) -> State:
         vectors = _supervectors(model, _speakers_statistics(model, background, self), self.relevance)
         centre = vectors.mean(axis=0)
@@ -93,6 +97,10 @@ class SpeakerClusters(Adaptation):
 
     clusters: int = Field(2, ge=2, le=256, description="The most groups.")
     relevance: float = Field(16, gt=0, description=_RELEVANCE)
+
+    @property
+    def needs_background_gaussians(self) -> bool:
+        return True
 
     def fit(self, model: AcousticModel, background: Background) -> State:
         speakers = _speakers_statistics(model, background, self)

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from adaptbench import (
     Context,
+    Effect,
     Extractor,
     FeatureTransform,
     Floats,
@@ -55,6 +56,14 @@ class Vtln(_Scoped):
         if self.lowest == self.highest:
             raise ValueError("`lowest` and `highest` are both 1, which leaves nothing to choose")
         return self
+
+    @property
+    def effect(self) -> Effect:
+        return "transforms"
+
+    @property
+    def needs_audio(self) -> bool:
+        return True
 
     @property
     def factors(self) -> Floats:

@@ -2,7 +2,7 @@
 
 from pydantic import Field, field_validator
 
-from adaptbench import AcousticModel, Adaptation, Background, Context, Speaker, Speech, State
+from adaptbench import AcousticModel, Adaptation, Background, Context, Effect, Speaker, Speech, State
 from adaptbench_plugins.adaptation.own_model import Incremental
 
 
@@ -25,7 +25,14 @@ class Window(Adaptation):
             raise ValueError(
                 "only its enrolment would be used: put unsupervised or per-utterance steps outside"
             )
+        for part in adapt.parts():
+            if part.needs_audio:
+                raise ValueError(f"{part.name} needs audio, and a window keeps only features: put it before")
         return adapt
+
+    @property
+    def effect(self) -> Effect:
+        return "redraws" if self.adapt.effect == "replaces" else self.adapt.effect
 
     def fit(self, model: AcousticModel, background: Background) -> State:
         return self.adapt.fit(model, background)

@@ -1,13 +1,13 @@
 """Making one signal of several microphones, knowing neither their places nor the speaker's."""
 
 from abc import abstractmethod
-from typing import Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from adaptbench import Audio, AudioStep, Floats, State, istft, stft, stft_size
+from adaptbench import Audio, AudioStep, Floats, Signal, State, istft, stft, stft_size
 from adaptbench_plugins.frontends.denoise import quiet_frames
 
 Spectra: TypeAlias = NDArray[np.complexfloating]
@@ -20,6 +20,8 @@ _LEAST_LEVEL = 0.01  # of the mean: unbounded, the likelihood is won by silencin
 
 class _Combiner(AudioStep):
     """One microphone, or too little sound to learn from, passes through."""
+
+    needs: ClassVar[tuple[Signal, ...]] = ("the other microphones",)
 
     frame_ms: float = Field(64, ge=8, le=512, description="Length of a frame, to the nearest power of two.")
 

@@ -63,8 +63,7 @@ class RealtimeCmn(_AlongTime):
     seconds: float = Field(5, ge=0.05, le=600, description="The time constant.")
 
     def fit(self, background: Background) -> State:
-        features = background.speech().features
-        return features.frames[features.speech].mean(axis=0, dtype=np.float64).astype(np.float32)
+        return background.frames().mean(axis=0, dtype=np.float64).astype(np.float32)
 
     def process(self, features: Features, learned: State = None) -> Features:
         pole = float(np.exp(-1 / (self.seconds * features.description.frame_rate)))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from adaptbench import Background, Features, FeatureStep, Floats, State, Unsuitable
+from adaptbench import Background, Features, FeatureStep, Floats, State
 
 
 def unit_length(vectors: Floats) -> Floats:
@@ -19,10 +19,7 @@ class Centre(FeatureStep):
     """
 
     def fit(self, background: Background) -> State:
-        features = background.speech().features
-        if not features.speech.any():
-            raise Unsuitable("The front-end found no speech from any background speaker.")
-        return features.frames[features.speech].mean(axis=0, dtype=np.float64)
+        return background.frames().mean(axis=0, dtype=np.float64)
 
     def process(self, features: Features, learned: State = None) -> Features:
         return features.with_frames(features.frames - learned)

@@ -1,11 +1,12 @@
 """Echo cancellation."""
 
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Audio, AudioStep, Floats, State, blocks, stft_size
+from adaptbench import Audio, AudioStep, Floats, Signal, State, blocks, stft_size
 
 _BLOCK_MS = 16
 _TOGETHER = 32
@@ -22,6 +23,9 @@ class Lms(AudioStep):
     speaks, which would otherwise wreck it. It is causal, and starts from nothing in each utterance, so
     it needs a second or two of far-end sound. With no far-end signal, audio passes through.
     """
+
+    needs: ClassVar[tuple[Signal, ...]] = ("the far-end signal",)
+    drops: ClassVar[tuple[Signal, ...]] = ()
 
     tail_ms: float = Field(96, ge=1, le=1000, description="Length of the filter.")
     step: float = Field(1, gt=0, le=1, description="Size of an update.")
@@ -80,6 +84,9 @@ class ListenAfter(AudioStep):
     the user's. Put this after it, and in the uncompensated system too. Whatever the user says that early
     is lost. An utterance with no far-end sound is left whole.
     """
+
+    needs: ClassVar[tuple[Signal, ...]] = ("the far-end signal",)
+    drops: ClassVar[tuple[Signal, ...]] = ()
 
     seconds: float = Field(2, gt=0, le=30, description="How much is dropped.")
 

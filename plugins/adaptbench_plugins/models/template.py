@@ -43,12 +43,9 @@ class Template(Model):
     tasks: ClassVar[tuple[str, ...] | None] = ("verification",)
 
     def train(self, background: Background) -> OneGaussian:
-        features = background.speech().features
-        frames = features.frames[features.speech]
-        if not len(frames):
-            raise Unsuitable("The front-end found no speech from any background speaker.")
+        frames = background.frames()
         variances = robust_variance(frames)[np.ptp(frames, axis=0) > 0]
-        sphere = np.full(features.dimension, variances.mean() if len(variances) else 1.0)
+        sphere = np.full(frames.shape[1], variances.mean() if len(variances) else 1.0)
         return OneGaussian(
             Gaussians(np.ones(1), frames.mean(axis=0, dtype=np.float64)[None], sphere[None], sphere)
         )

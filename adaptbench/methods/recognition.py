@@ -10,10 +10,11 @@ from typing import ClassVar, Self
 import numpy as np
 
 from adaptbench.base import Floats, Ints, State, Unsuitable
+from adaptbench.methods.adaptation import Adaptation
 from adaptbench.methods.background import Background
 from adaptbench.methods.context import Context
 from adaptbench.methods.scoring import Scoring, Verdict
-from adaptbench.models import AcousticModel, HmmSet, Hypotheses, Speaker
+from adaptbench.models import AcousticModel, GrammarKind, HmmSet, Hypotheses, Speaker
 from adaptbench.signal import Speech
 
 
@@ -63,10 +64,19 @@ def _structure(model: AcousticModel) -> object:
     return (model.topology.units, model.stay.tobytes()) if isinstance(model, HmmSet) else None
 
 
+class WithoutFirstPass(Adaptation):
+    """Never aligns speech with the model, so it needs no words, and no grammar matters to it."""
+
+
 class Recogniser(Scoring):
     """Says which words were spoken."""
 
     tasks: ClassVar[tuple[str, ...] | None] = ("words",)
+
+    @property
+    def grammar_kind(self) -> GrammarKind:
+        """The kind of grammar that it searches. `auto` is the model's."""
+        return "auto"
 
     def followed_by(self, steps: Sequence[Scoring]) -> "Recogniser":
         revisers = tuple(step for step in steps if isinstance(step, Reviser))
@@ -109,6 +119,10 @@ class RecogniserChain(Recogniser):
 
     recogniser: Recogniser
     revisers: tuple[Reviser, ...] = ()
+
+    @property
+    def grammar_kind(self) -> GrammarKind:
+        return self.recogniser.grammar_kind
 
     def fit(self, model: AcousticModel, background: Background) -> State:
         learned = [self.recogniser.fit(model, background)]

@@ -48,7 +48,7 @@ def rehearsals(
             order = rng.permutation(len(speech))
             lengths = speech.features.lengths[order]
             sample = speech.take(order[np.cumsum(lengths) - lengths < _GROUP_FRAMES])
-            model = _knowing_only(forgetful, Grammar.of(transcripts))
+            model = _knowing_only(forgetful, Grammar.of(transcripts, forgetful.grammar.kind))
             yield Evidence([model], [replace(sample, labels=None)]), sample.labels or ()
 
 

@@ -44,6 +44,14 @@ class AcousticModel(Stored, ABC):
     def statistics(self, speech: Speech, second: Covariance | None = None) -> Statistics:
         """Statistics weighted by `speech.weights`; `second` asks for second-order ones of that type."""
 
+    def expected(self, speech: Speech, second: Covariance | None) -> tuple[Statistics, Floats]:
+        """EM's first step: `statistics`, and counts for any transitions. Both add up over speech."""
+        return self.statistics(speech, second), np.zeros(0)
+
+    def maximised(self, statistics: Statistics, transitions: Floats) -> Self:
+        """EM's second step: the likeliest model, given what was `expected`."""
+        return self.with_gaussians(self.gaussians.estimated(statistics))
+
     @abstractmethod
     def fresh(self, speech: Speech, components: int, rng: np.random.Generator) -> Self:
         """An untrained model of this kind, from which `trained` can fit one speaker's speech.

@@ -18,11 +18,11 @@ from adaptbench import (
     dct_matrix,
     edits,
 )
-from adaptbench_plugins.adaptation.pmc import _Bands
+from adaptbench_plugins.adaptation.log_add import Bands
 from adaptbench_plugins.models.hmm import Hmm
 from adaptbench_plugins.models.noise_lessons import NoiseLesson
 from adaptbench_plugins.models.noise_models import NoiseModels, relabelled
-from adaptbench_plugins.scoring.decomposition import Decomposition, added
+from adaptbench_plugins.scoring.decomposition import Decomposition
 from adaptbench_plugins.scoring.viterbi import Viterbi
 from planted_hmms import draw_frames, draw_speech, draw_states, planted_hmms, sentences
 from running import run
@@ -178,7 +178,8 @@ def test_combined_gaussians_are_those_of_sampled_speech_plus_sampled_noise():
     speech = planted_hmms(rng, dimension=2 * BANDS, spread=1).gaussians
     speech = replace(speech, covariances=speech.covariances / 100)
     mean, variance = rng.standard_normal(2 * BANDS), np.full(2 * BANDS, 0.04)
-    ours = added(speech, mean, variance, _Bands(Description(level_column=0, dct=DCT, delta_orders=1)))
+    bands = Bands(Description(level_column=0, dct=DCT, delta_orders=1))
+    ours = bands.added(speech, bands.of(mean), mean, variance)
 
     sounds = [
         rng.normal(centre, np.sqrt(spread), (20_000, 2 * BANDS)).reshape(-1, 2, BANDS) @ DCT
@@ -218,7 +219,7 @@ def suite(frontend=(), **tables):
 @pytest.mark.parametrize(
     ("tables", "reason"),
     [
-        ({"frontend": ["cmn"], "scorings": {"d": "decomposition"}}, "decomposition adds noise to spectra"),
+        ({"frontend": ["cmn"], "scorings": {"d": "decomposition"}}, "added to spectra"),
         ({"models": {"n": {"use": "noise-models", "noise": "outliers"}}}, "must add a sound"),
     ],
 )

@@ -203,6 +203,24 @@ def test_what_cannot_be_aligned_adds_nothing():
     assert not model.statistics(replace(bad.take([2]), labels=None)).counts.any()
 
 
+@pytest.mark.parametrize("said", ["xa", "ax", "axb", "xaxxbx", "abxa"])
+@pytest.mark.parametrize("seed", range(3))
+def test_an_unknown_word_adds_nothing_and_the_words_around_it_all_their_frames(said, seed):
+    rng = np.random.default_rng(seed)
+    model = planted_hmms(rng, words=("a", "b", "P", "Q"), dimension=12)
+    known = {"a": [["a"]], "b": [["b"]], "p": [["P"]], "q": [["Q"]]}
+    # The unknown word is made of sounds that known words have, some of them its own neighbours'.
+    truth = replace(model, topology=replace(model.topology, lexicon={**known, "x": [["P", "b", "Q"]]}))
+    model = replace(model, topology=replace(model.topology, lexicon=known))
+    speech, states = draw_speech(truth, [tuple(said)], rng)
+    planted, of = np.bincount(states, minlength=len(model.stay)), model.topology.states
+    statistics, (visits, frames) = model.expected(speech, None)
+    assert statistics.counts[of["a"]] == pytest.approx(planted[of["a"]], abs=0.01)
+    assert statistics.counts[[*of["P"], *of["Q"]]].sum() == 0
+    assert visits[of["b"]] == pytest.approx(said.count("b"), abs=0.01)
+    assert frames == pytest.approx(statistics.counts, abs=0.01)
+
+
 def test_a_wrong_transcript_and_wild_frames_do_not_underflow():
     rng = np.random.default_rng(4)
     model = planted_hmms(rng, spread=30)

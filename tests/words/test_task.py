@@ -17,11 +17,13 @@ from adaptbench import (
     Recording,
     Speaker,
     Utterance,
+    WithoutFirstPass,
     edits,
     offsets_of,
     seeded,
 )
 from adaptbench_plugins.models.hmm import Hmm
+from adaptbench_plugins.models.sat import Sat
 from running import run
 
 SPEAKERS, SESSIONS, SECONDS = 6, 5, 0.5
@@ -56,6 +58,11 @@ class Numbered(CorpusSource):
 class AsFrames(Extractor):
     def process_utterance(self, samples, rate):
         return samples.reshape(-1, 4)
+
+
+class Deaf(WithoutFirstPass):
+    def for_utterance(self, speaker, utterance, context):
+        return speaker
 
 
 SMALL = {"states": 2, "components": 1, "iterations": 1}
@@ -191,6 +198,51 @@ def test_training_on_single_words_for_a_test_of_several_is_pointed_out(tmp_path,
     corpus = {"use": Numbered, "tested_text": "a a", "keep": {"text": ["a", "a a"]}}
     run(suite(corpus=corpus, protocol={"background": [0, 1, 2, 3]}), tmp_path / "run", quiet=False)
     assert "give it a loop of words" in capsys.readouterr().err
+
+
+def test_adaptation_words_never_trained_are_counted_aloud(tmp_path, capsys):
+    protocol = {"background": [0, 1, 2, 3], "test": 2, "unknown_words": ["c"]}
+    run(suite(protocol=protocol), tmp_path / "run", quiet=False)
+    assert "18 of 60 words to adapt on are in no training transcript" in capsys.readouterr().err
+
+
+UNSUPERVISED = {"use": "unsupervised", "adapt": "map"}
+PER_UTTERANCE = {"use": "mllr", "form": "bias", "scope": "utterance"}
+LOOP = {"use": "viterbi", "grammar": "loop"}
+
+
+@pytest.mark.parametrize(
+    "adaptation",
+    [
+        UNSUPERVISED,
+        PER_UTTERANCE,
+        ["map", PER_UTTERANCE],
+        {**UNSUPERVISED, "gate": "viterbi"},
+        {**UNSUPERVISED, "gate": {**LOOP, "grammar": "isolated"}},
+        {**UNSUPERVISED, "adapt": PER_UTTERANCE, "gate": LOOP},
+    ],
+)
+@pytest.mark.parametrize("scoring", [LOOP, [LOOP, "duration"]])
+def test_a_first_pass_under_another_grammar_than_the_recognisers_is_refused(tmp_path, adaptation, scoring):
+    with pytest.raises(InputError, match="Give the grammar to the model"):
+        run(suite(adaptations={"a": adaptation}, scorings={"s": scoring}), tmp_path / "run")
+
+
+@pytest.mark.parametrize(
+    ("model", "adaptation", "grammar"),
+    [
+        (Hmm(**SMALL), "map", "loop"),
+        (Hmm(**SMALL), Deaf, "loop"),
+        (Hmm(**SMALL), {**UNSUPERVISED, "gate": LOOP}, "loop"),
+        (Hmm(**SMALL), UNSUPERVISED, "bigram"),
+        (Sat(model=Hmm(**SMALL, grammar="loop"), iterations=1), UNSUPERVISED, "loop"),
+    ],
+)
+def test_a_recogniser_may_name_a_grammar_that_no_first_pass_departs_from(
+    tmp_path, model, adaptation, grammar
+):
+    tables = {"adaptations": {"a": adaptation}, "scorings": {"s": {**LOOP, "grammar": grammar}}}
+    assert set(run(suite(models={"m": model}, **tables), tmp_path / "run").results["status"]) == {"ok"}
 
 
 def test_wer_pools_errors_over_words_and_may_pass_one(tmp_path):

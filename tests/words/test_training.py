@@ -92,6 +92,18 @@ def test_only_the_bigram_tells_words_apart_that_sound_alike():
     assert [len(words) for words in heard(model, speech, grammar="isolated").transcripts] == [1, 1]
 
 
+def test_the_models_grammar_serves_the_recogniser_and_the_labelling_of_speech():
+    rng = np.random.default_rng(8)
+    truth = planted_hmms(rng, dimension=12, spread=6)
+    background = background_of(draw_speech(truth, sentences(rng, 90, most=1), rng)[0])
+    speech, _ = draw_speech(truth, [("ah", "do", "be"), ("be", "ah")], rng)
+    unlabelled = replace(speech, labels=None)
+    learned, loop = (Hmm(states=4, components=1, grammar=kind).train(background) for kind in ("auto", "loop"))
+    assert heard(loop, speech).transcripts == loop.labelled(unlabelled).labels == speech.labels
+    for words in (*learned.labelled(unlabelled).labels, *heard(loop, speech, grammar="isolated").transcripts):
+        assert len(words) == 1
+
+
 def test_words_come_with_their_frames_and_a_clip_too_short_has_none():
     rng = np.random.default_rng(7)
     model = planted_hmms(rng, dimension=12)

@@ -29,9 +29,11 @@ class Grammar(Stored):
     pairs: Ints
     """(pairs, 2), each word and its successor."""
     counts: Ints
+    kind: GrammarKind = "auto"
+    """What a search hears unless it asks for another kind. `auto`: what the transcripts call for."""
 
     @classmethod
-    def of(cls, transcripts: Iterable[Words]) -> Self:
+    def of(cls, transcripts: Iterable[Words], kind: GrammarKind = "auto") -> Self:
         spoken = Counter(filter(None, (tuple(filter(is_word, labels)) for labels in transcripts)))
         vocabulary = tuple(sorted({word for words in spoken for word in words}))
         number = {word: position for position, word in enumerate(vocabulary, 1)}
@@ -40,7 +42,7 @@ class Grammar(Stored):
             for pair in pairwise([0, *(number[word] for word in words), 0]):
                 counts[pair] += times
         pairs = sorted(counts)
-        return cls(vocabulary, np.array(pairs), np.array([counts[pair] for pair in pairs]))
+        return cls(vocabulary, np.array(pairs), np.array([counts[pair] for pair in pairs]), kind)
 
     @property
     def isolated(self) -> bool:
@@ -62,7 +64,8 @@ class Grammar(Stored):
         weight: float = LANGUAGE_WEIGHT,
         penalty: float = WORD_PENALTY,
     ) -> Network:
-        """Each word adds `weight × log P(word) - penalty` to a path."""
+        """Each word adds `weight × log P(word) - penalty` to a path. `auto` is the grammar's own kind."""
+        kind = self.kind if kind == "auto" else kind
         if kind == "bigram" or (kind == "auto" and not self.isolated):
             return self._bigram_network(topology, weight, penalty)
         end = 0 if kind == "loop" else 1

@@ -16,7 +16,7 @@ from adaptbench.models.hmm.forward import Occupancy, forward_backward
 from adaptbench.models.hmm.grammar import Grammar
 from adaptbench.models.hmm.hypotheses import Hypotheses
 from adaptbench.models.hmm.network import Network
-from adaptbench.models.hmm.topology import Topology
+from adaptbench.models.hmm.topology import UNKNOWN, Topology
 from adaptbench.models.hmm.viterbi import Paths, best_paths, search
 from adaptbench.models.statistics import Statistics
 from adaptbench.signal import Speech
@@ -29,7 +29,8 @@ class HmmSet(AcousticModel):
     """Left-to-right HMMs whose states are the mixtures of `gaussians`.
 
     Speech is aligned with its labels; speech without labels, with the words that the model hears in it.
-    An utterance that has an unknown word, or fewer frames than its words have states, adds no statistics.
+    The frames of an unknown word add no statistics, nor does an utterance with fewer frames than its words
+    have states.
     """
 
     topology: Topology
@@ -90,12 +91,44 @@ class HmmSet(AcousticModel):
         return values.astype(np.float32)
 
     def statistics(self, speech: Speech, second: Covariance | None = None) -> Statistics:
-        return self._expected(speech, second)[0]
+        return self.expected(speech, second)[0]
 
     def re_estimated(self, speech: Speech) -> tuple[Self, Statistics]:
         """One Baum-Welch iteration. Unlike `trained`, it moves the transitions too."""
-        statistics, stay = self._expected(speech, self.gaussians.covariance)
-        return replace(self, gaussians=self.gaussians.estimated(statistics), stay=stay), statistics
+        statistics, transitions = self.expected(speech, self.gaussians.covariance)
+        return self.maximised(statistics, transitions), statistics
+
+    def expected(self, speech: Speech, second: Covariance | None) -> tuple[Statistics, Floats]:
+        """The transitions' counts are (2, states): the visits to each state, and the frames spent in it."""
+        speech = self.labelled(speech)
+        expansion = self._emissions.expansion
+        wanted = replace(expansion, products=second)
+        sums = np.zeros((len(self.gaussians), wanted.size))
+        visits, frames = np.zeros((2, len(self.stay)))
+        totals = np.zeros(len(speech))
+        for batch, occupancy in self._occupancies(speech):
+            totals[batch.utterances] = np.nan_to_num(occupancy.log_likelihoods + batch.levels, neginf=0)
+            unknown = batch.network.nodes_of(UNKNOWN)
+            occupancy.posteriors[:, unknown] = occupancy.visits[unknown] = 0
+            visits += np.bincount(batch.network.states, occupancy.visits, len(visits))
+            frames += np.bincount(batch.network.states, occupancy.posteriors.sum(axis=0), len(visits))
+            for group in batch.groups:
+                rows, posteriors = group.rows.ravel(), group.by_state(occupancy.posteriors)
+                if speech.weights is not None:
+                    posteriors *= speech.weights[rows]
+                posteriors = group.mixtures.shared_out(posteriors, group.relative_densities)
+                reusable = second in (None, expansion.products)
+                terms = group.terms[: wanted.size] if reusable else wanted.terms(speech.frames[rows])
+                sums[group.mixtures.gaussians] += posteriors @ terms.T
+        if speech.weights is not None:
+            features = speech.features
+            totals *= sum_by_utterance(speech.weights, features.offsets) / np.maximum(features.lengths, 1)
+        return wanted.statistics(sums, float(totals.sum())), np.array([visits, frames])
+
+    def maximised(self, statistics: Statistics, transitions: Floats) -> Self:
+        visits, frames = transitions
+        stay = np.where(frames > 1, np.clip(1 - visits / np.maximum(frames, 1), *_STAY_RANGE), self.stay)
+        return replace(super().maximised(statistics, transitions), stay=stay)
 
     def aligned(self, speech: Speech) -> Paths:
         """The best path through each utterance's words. Its `chains` count in `topology.transcribed`."""
@@ -132,29 +165,3 @@ class HmmSet(AcousticModel):
         for batch in self._batches(speech):
             lengths = speech.features.lengths[batch.utterances]
             yield batch, forward_backward(batch.network, self.stay, batch.emissions, lengths)
-
-    def _expected(self, speech: Speech, second: Covariance | None) -> tuple[Statistics, Floats]:
-        """The Gaussians' statistics, and the likeliest `stay`."""
-        speech = self.labelled(speech)
-        expansion = self._emissions.expansion
-        wanted = replace(expansion, products=second)
-        sums = np.zeros((len(self.gaussians), wanted.size))
-        visits, frames = np.zeros((2, len(self.stay)))
-        totals = np.zeros(len(speech))
-        for batch, occupancy in self._occupancies(speech):
-            totals[batch.utterances] = np.nan_to_num(occupancy.log_likelihoods + batch.levels, neginf=0)
-            visits += np.bincount(batch.network.states, occupancy.visits, len(visits))
-            frames += np.bincount(batch.network.states, occupancy.posteriors.sum(axis=0), len(visits))
-            for group in batch.groups:
-                rows, posteriors = group.rows.ravel(), group.by_state(occupancy.posteriors)
-                if speech.weights is not None:
-                    posteriors *= speech.weights[rows]
-                posteriors = group.mixtures.shared_out(posteriors, group.relative_densities)
-                reusable = second in (None, expansion.products)
-                terms = group.terms[: wanted.size] if reusable else wanted.terms(speech.frames[rows])
-                sums[group.mixtures.gaussians] += posteriors @ terms.T
-        if speech.weights is not None:
-            features = speech.features
-            totals *= sum_by_utterance(speech.weights, features.offsets) / np.maximum(features.lengths, 1)
-        stay = np.where(frames > 1, np.clip(1 - visits / np.maximum(frames, 1), *_STAY_RANGE), self.stay)
-        return wanted.statistics(sums, float(totals.sum())), stay

@@ -97,6 +97,10 @@ class Network:
     def points(self) -> int:
         return self.chains + int(self.ends[-1]) + 1
 
+    def nodes_of(self, name: str) -> Ints:
+        """The nodes of every chain of this name."""
+        return np.flatnonzero(np.repeat([each == name for each in self.names], np.diff(self.offsets)))
+
     @cached_property
     def ways(self) -> tuple[Ints, Floats, Ints]:
         """The sources and weights of the ways into every point, and each point's offset among them."""

@@ -11,6 +11,8 @@ from adaptbench.models.hmm.network import Chain, Network
 from adaptbench.signal import Words
 
 SILENCE = "<sil>"
+UNKNOWN = "<unknown word>"
+"""What an alignment calls the units that stand in for a word with no HMM."""
 _NOISE_LABEL = re.compile(r"\[.+\]|<.+>|\+\+.+\+\+")
 
 
@@ -63,19 +65,28 @@ class Topology(Stored):
             yield from self.said(filler, hub, hub, weight)
 
     def transcribed(self, words: Words) -> Network | None:
-        """Every way to say these words; None if one of them is unknown.
+        """Every way to say these words; None if there are some and all are unknown.
 
+        Any run of units may stand in for an unknown word, so that the words around it can be found.
         A filler named here must occur. The label of a noise that has no model is passed over.
         """
         if words not in self._transcribed:
             chains = [*self.pauses(0)]
             said = [word for word in words if word in self.fillers or is_word(word)]
-            for position, word in enumerate(said):
-                if word not in self.lexicon and word not in self.fillers:
-                    return None
-                chains += [*self.said(word, position, position + 1), *self.pauses(position + 1)]
+            unknown = {word for word in said if word not in self.lexicon and word not in self.fillers}
+            if unknown and self.lexicon.keys().isdisjoint(said):
+                return None
+            for hub, word in enumerate(said):
+                chains += self._anything(hub, hub + 1) if word in unknown else self.said(word, hub, hub + 1)
+                chains += self.pauses(hub + 1)
             self._transcribed[words] = Network.of(chains, len(said)) if chains else None
         return self._transcribed[words]
+
+    def _anything(self, source: int, target: int) -> Iterator[Chain]:
+        """One unit of speech, and then any more."""
+        for unit, states in self.states.items():
+            if unit not in self.fillers:
+                yield from (Chain(UNKNOWN, states, hub, target) for hub in (source, target))
 
     @cached_property
     def _transcribed(self) -> dict[Words, Network | None]:

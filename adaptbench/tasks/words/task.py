@@ -12,7 +12,8 @@ from adaptbench.base import InputError, Table, listing
 from adaptbench.corpus import Clip
 from adaptbench.graph import Graph, Stage
 from adaptbench.intake import Corpus
-from adaptbench.models import is_word
+from adaptbench.methods import Metric
+from adaptbench.models import GrammarKind, is_word
 from adaptbench.suite import Cell
 from adaptbench.tasks.checks import names_in
 from adaptbench.tasks.following import Course, UtteranceHook, following
@@ -21,6 +22,7 @@ from adaptbench.tasks.roles import Roles
 from adaptbench.tasks.shards import Excerpt, batched, scattered, seconds_in
 from adaptbench.tasks.task import Outputs, Task
 from adaptbench.tasks.words.decoding import HEARD_COLUMNS, MARKED_COLUMNS, Block, decode, mark
+from adaptbench.tasks.words.first_pass import refuse_two_grammars
 from adaptbench.tasks.words.protocol import TimelineInSeconds, WordsProtocol, portions
 from adaptbench.tasks.words.vocabulary import unknown_words
 
@@ -76,6 +78,11 @@ class WordRecognition(Task):
     def columns(self, cell: Cell) -> set[str]:
         return {"reference", "words", "untrained", *HEARD_COLUMNS, *MARKED_COLUMNS}
 
+    def check(self, cell: Cell, metrics: Sequence[Metric]) -> None:
+        super().check(cell, metrics)
+        for learned in self._learned_grammars:
+            refuse_two_grammars(cell.model.method, cell.adaptation.method, cell.scoring.method, learned)
+
     def trials(self, fold: int) -> Stage[Table]:
         return self.graph.stage("listing trials", _table, self._trials[fold])
 
@@ -111,6 +118,17 @@ class WordRecognition(Task):
     def _trainable(self, clips: Iterable[Clip]) -> list[Clip]:
         return [clip for clip in clips if self._unknown.isdisjoint(_words_in([clip]))]
 
+    def _training(self, roles: Roles) -> list[Clip]:
+        return self._trainable(self._clips(roles["background"]))
+
+    @cached_property
+    def _learned_grammars(self) -> list[GrammarKind]:
+        """What `auto` comes to in each fold."""
+        longest = (
+            max((len(_words_in([clip])) for clip in self._training(roles)), default=0) for roles in self.folds
+        )
+        return ["bigram" if words > 1 else "isolated" for words in longest]
+
     def _population(self, speakers: Sequence[Sequence[Sequence[Clip]]]) -> Population:
         kept = [list(filter(None, map(self._trainable, sessions))) for sessions in speakers]
         return super()._population(list(filter(None, kept)))
@@ -139,7 +157,7 @@ class WordRecognition(Task):
             for clip in self._clips(group.course.names, first)
         ]
         steps, dev, clips = zip(*rows, strict=True)
-        known = set(_words_in(self._trainable(self._clips(roles["background"]))))
+        known = set(_words_in(self._training(roles)))
         said = [_words_in([clip]) for clip in clips]
         speakers = np.array([speaker_numbers[clip.utterance.speaker] for clip in clips], np.int32)
         return {
@@ -154,23 +172,27 @@ class WordRecognition(Task):
         }
 
     def _note_untrained_words(self) -> None:
-        untrained: Counter[str] = Counter()
-        total = 0
+        tested, adapted = [], []
         for roles in self.folds:
-            known = set(_words_in(self._trainable(self._clips(roles["background"]))))
-            said = _words_in(self._clips(roles["targets"], self.timeline.tested.start))
+            known, targets = set(_words_in(self._training(roles))), roles["targets"]
+            said = _words_in(self._clips(targets, self.timeline.tested.start))
             if known.isdisjoint(said):
                 raise InputError(
                     f"No test word ({listing(dict.fromkeys(said))}) is in the training transcripts "
                     f"({listing(sorted(known))}). Words must be spelt alike, also in their case."
                 )
-            untrained.update(word for word in said if word not in known)
-            total += len(said)
-        if untrained:
-            self.notes.append(
-                f"{untrained.total()} of {total} test words are in no training transcript, so every system "
-                f"gets them wrong: {listing(word for word, _ in untrained.most_common())}."
-            )
+            steps = (step for name in targets for step in portions(self.sessions[name], self.timeline))
+            tested += [(word, word in known) for word in said]
+            adapted += [(word, word in known) for step in steps for word in _words_in(step)]
+        for words, which, outcome in (
+            (tested, "test words", "every system gets them wrong"),
+            (adapted, "words to adapt on", "supervised adaptation learns nothing from them"),
+        ):
+            if untrained := Counter(word for word, trained in words if not trained):
+                self.notes.append(
+                    f"{untrained.total()} of {len(words)} {which} are in no training transcript, "
+                    f"so {outcome}: {listing(word for word, _ in untrained.most_common())}."
+                )
 
     def _note_odd_transcripts(self) -> None:
         if noises := Counter(label for label in _labels_in(self._clips(self.sessions)) if not is_word(label)):
@@ -178,11 +200,11 @@ class WordRecognition(Task):
                 "These labels are taken for noises, and do not count as words: "
                 f"{listing(label for label, _ in noises.most_common())}."
             )
-        trials, training = self._trials[0], self._clips(self.folds[0]["background"])
-        if trials["words"].max() > 1 and all(len(_words_in([clip])) <= 1 for clip in training):
+        if self._trials[0]["words"].max() > 1 and "isolated" in self._learned_grammars:
             self.notes.append(
-                "Some test utterances have several words, but no training transcript does. A recogniser "
-                "that learns its grammar from them hears one word in each: give it a loop of words."
+                "Some test utterances have several words, but no training transcript does. A model "
+                "that learns its grammar from them hears one word in each: give it a loop of words, as in "
+                '{ use = "hmm", grammar = "loop" }.'
             )
 
     def _note_short_supply(self, wanted: float) -> None:

@@ -7,10 +7,8 @@ from pydantic import Field
 
 from adaptbench import (
     AcousticModel,
-    Adaptation,
     Background,
     Context,
-    Description,
     Features,
     Floats,
     Gaussians,
@@ -18,8 +16,9 @@ from adaptbench import (
     Speaker,
     Speech,
     State,
-    Unsuitable,
+    WithoutFirstPass,
 )
+from adaptbench_plugins.adaptation.log_add import Bands
 
 _SMOOTHING_SECONDS = 0.1
 _LEAST_STATE_FRAMES = 5
@@ -28,11 +27,9 @@ _LEAST_SPEECH = 0.1
 """Of the loud frames' power."""
 _LEAST_EXCESS = 0.01
 """Of the noise's power."""
-_LEAST_VARIANCE = 0.5
-"""Of the clean one."""
 
 
-class Pmc(Adaptation):
+class Pmc(WithoutFirstPass):
     """Add each test utterance's noise to the model, in the spectrum, where speech and noise do add.
 
     With C the cosine transform, a mean becomes C·log(g·exp(C⁻¹μ) + exp(C⁻¹n)): the log-add form of Gales
@@ -58,27 +55,27 @@ class Pmc(Adaptation):
         return False
 
     def check(self, setting: Setting) -> None:
-        _Bands(setting.description)
+        Bands(setting.description)
 
     def fit(self, model: AcousticModel, background: Background) -> State:
         """The training speech's own noise, and how much louder it is than the model's loud Gaussians."""
         sessions = [each.features for own in background.speakers() for each in own]
-        bands, floors, levels = _Bands(sessions[0].description), [], []
+        bands, floors, levels = Bands(sessions[0].description), [], []
         for session in sessions:
             audible = session.only(session.audible)
             for number in np.flatnonzero(audible.lengths).tolist():
                 utterance = audible.take([number])
                 floors.append(bands.of(self._noise(utterance).mean(axis=0)))
-                levels.append(bands.level(utterance.frames, floors[-1]))
+                levels.append(_level(bands, utterance.frames, floors[-1]))
         floor = np.mean(floors, axis=0)
-        return {"floor": floor, "level": float(np.mean(levels)) - bands.level(model.gaussians.means, floor)}
+        return {"floor": floor, "level": float(np.mean(levels)) - _level(bands, model.gaussians.means, floor)}
 
     def for_utterance(self, speaker: Speaker, utterance: Speech, context: Context) -> Speaker:
         features = speaker.transformed(utterance).features
-        features, bands = features.only(features.audible), _Bands(features.description)
+        features, bands = features.only(features.audible), Bands(features.description)
         clean, noise, floor = speaker.model.gaussians, self._noise(features), context.learned["floor"]
-        level = bands.level(features.frames, bands.of(noise.mean(axis=0)))
-        gain = level - bands.level(clean.means, floor) - context.learned["level"]
+        level = _level(bands, features.frames, bands.of(noise.mean(axis=0)))
+        gain = level - _level(bands, clean.means, floor) - context.learned["level"]
 
         states = np.array_split(noise, min(self.states, max(1, len(noise) // _LEAST_STATE_FRAMES)))
         combined = [self._combined(clean, frames, gain, floor, bands) for frames in states]
@@ -96,45 +93,18 @@ class Pmc(Adaptation):
         return features.frames[quiet].astype(np.float64)
 
     def _combined(
-        self, clean: Gaussians, noise: Floats, gain: float, floor: Floats, bands: "_Bands"
+        self, clean: Gaussians, noise: Floats, gain: float, floor: Floats, bands: Bands
     ) -> tuple[Floats, Floats]:
-        """The means and variances of `clean` in one state of the noise."""
-        heard, speech = bands.of(noise.mean(axis=0)), bands.of(clean.means) + gain
+        """The means and variances of `clean` in one state of the noise. Being steady, it has no deltas."""
+        heard, statics = bands.of(noise.mean(axis=0)), len(bands.dct)
         excess = np.maximum(-np.expm1(np.minimum(floor + gain - heard, 0)), _LEAST_EXCESS)
-        noisy = np.log(np.exp(speech - heard) + excess) + heard
-        means = clean.means.reshape(len(clean), -1, len(bands.dct)).copy()
-        variances = clean.variances.reshape(means.shape)
-        slopes = bands.slopes(np.exp(speech - noisy))
-        means[:, 0] = noisy @ bands.dct.T
-        if self.deltas:
-            means[:, 1:] = means[:, 1:] @ slopes
-        if self.variances:
-            of_noise = noise.var(axis=0).reshape(means.shape[1:]) @ (np.eye(len(bands.dct)) - slopes) ** 2
-            variances = np.maximum(variances @ slopes**2 + of_noise, _LEAST_VARIANCE * variances)
-        return means.reshape(clean.means.shape), variances.reshape(clean.means.shape)
+        noisy = bands.added(clean, heard + np.log(excess), np.zeros(clean.dimension), noise.var(axis=0), gain)
+        means = np.hstack([noisy.means[:, :statics], (noisy if self.deltas else clean).means[:, statics:]])
+        return means, (noisy if self.variances else clean).variances
 
 
-class _Bands:
-    """The log band powers that cepstra stand for."""
-
-    def __init__(self, description: Description) -> None:
-        if description.dct is None or description.level_column is None:
-            raise Unsuitable(
-                "pmc adds noise to spectra, so the features must still be cepstra of log band powers, with "
-                "c0: mfcc and deltas, and no step that normalises, filters or projects them."
-            )
-        self.dct = description.dct
-        self._inverse = np.linalg.pinv(self.dct).T
-
-    def of(self, frames: Floats) -> Floats:
-        return np.asarray(frames[..., : len(self.dct)] @ self._inverse)
-
-    def level(self, frames: Floats, noise: Floats) -> float:
-        """The log power of the loudest frames, less that of the log bands `noise`."""
-        powers = np.sort(np.exp(self.of(frames)).sum(axis=1))
-        loud = powers[int((1 - _LOUD_SHARE) * len(powers)) :].mean()
-        return float(np.log(max(loud - np.exp(noise).sum(), _LEAST_SPEECH * loud)))
-
-    def slopes(self, shares: Floats) -> Floats:
-        """Jᵀ for each Gaussian, from the speech's share of each band's power."""
-        return np.tensordot(shares, self._inverse.T[:, :, None] * self.dct.T[:, None, :], 1)
+def _level(bands: Bands, frames: Floats, noise: Floats) -> float:
+    """The log power of the loudest frames, less that of the log bands `noise`."""
+    powers = np.sort(np.exp(bands.of(frames)).sum(axis=1))
+    loud = powers[int((1 - _LOUD_SHARE) * len(powers)) :].mean()
+    return float(np.log(max(loud - np.exp(noise).sum(), _LEAST_SPEECH * loud)))

@@ -42,7 +42,8 @@ class SpectralSubtraction(_Denoiser):
 
     After Boll (1979), with the over-subtraction and floor of Berouti, Schwartz and Makhoul (1979).
     `N` is the mean of the quietest frames, so the noise must be steady and the clip needs a pause: in a
-    trimmed clip those frames are speech. What is left is distorted, so apply it in training too.
+    trimmed clip those frames are speech.
+    Subtracting from clean training speech too gains little, and can do harm.
     """
 
     factor: float = Field(2, ge=0, le=10, description="Over-subtraction.")

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from adaptbench import Background, Condition, Model
+from adaptbench import Background, Condition, GrammarKind, Model
 from adaptbench_plugins.models.hmm import Hmm
 
 
@@ -10,6 +10,10 @@ class _Around(Model):
     model: Model = Field(
         default_factory=Hmm, description="The model to train: `hmm`, or for verification `gmm`."
     )
+
+    @property
+    def grammar_kind(self) -> GrammarKind:
+        return self.model.grammar_kind
 
     def tested_under(self, condition: Condition) -> Model:
         return self.model_copy(update={"model": self.model.tested_under(condition)})

@@ -25,6 +25,12 @@ class _Pooled(Background):
         return _Pooled(tuple(style.under(condition) for style in self.styles), self.seed)
 
 
+def check_applicable(condition: Condition, setting: Setting) -> None:
+    """Refuse a condition that the background speech cannot be put `under`."""
+    if condition.alters_audio and not any(isinstance(step, Extractor) for step in setting.frontend.walk()):
+        raise Unsuitable("The training audio is to be corrupted, but the corpus holds ready-made features.")
+
+
 def _usual_styles() -> tuple[Condition, ...]:
     noises = (
         Noise(source="white", snr_db=15),
@@ -52,15 +58,21 @@ class MultiStyle(_Around):
     )
 
     def check(self, setting: Setting) -> None:
-        ready_made = not any(isinstance(step, Extractor) for step in setting.frontend.walk())
-        if ready_made and any(condition.alters_audio for condition in self.conditions):
-            raise Unsuitable("multi-style would corrupt audio, but the corpus holds ready-made features.")
+        for condition in self.conditions:
+            check_applicable(condition, setting)
 
     def heard(self, background: Background) -> Background:
         return super().heard(self._corrupted(background))
 
     def train(self, background: Background) -> AcousticModel:
         return self._corrupted(background).trained(self.model)
+
+    @property
+    def last_iterations(self) -> int:
+        return self.model.last_iterations
+
+    def stopped_early(self, background: Background, iterations: int) -> AcousticModel:
+        return self.model.stopped_early(self._corrupted(background), iterations)
 
     def _corrupted(self, background: Background) -> Background:
         styles = tuple(background.under(condition) for condition in self.conditions)
@@ -74,6 +86,10 @@ class Matched(_Around):
     knowledge that a deployed system seldom has, down to the noise recording and the SNR, so read it as a
     mark for compensation to aim at, and not as a rival.
     """
+
+    @property
+    def last_iterations(self) -> int:
+        return self.model.last_iterations
 
     def tested_under(self, condition: Condition) -> Model:
         return MultiStyle(model=self.model, conditions=(condition,))

@@ -24,7 +24,14 @@ class Gmm(Model):
         2000, ge=10, description="Train on a random sample of at most this many frames for each Gaussian."
     )
 
+    @property
+    def last_iterations(self) -> int:
+        return 0 if self.overrides(Gmm, "train") else self.iterations  # a subclass may end in any way
+
     def train(self, background: Background) -> Mixture:
+        return self.stopped_early(background, 0)
+
+    def stopped_early(self, background: Background, iterations: int) -> Mixture:
         rng, available = (
             background.rng("gmm"),
             sum(each.features.speech.sum() for each in background.each_session()),
@@ -38,4 +45,5 @@ class Gmm(Model):
             raise Unsuitable("The front-end found no speech from any background speaker.")
         variance = robust_variance(frames)
         start = Mixture.from_k_means(frames, self.components, variance, self.variance_floor * variance, rng)
-        return start.trained(Speech(Features.of([frames])), self.iterations)[0]
+        left = self.iterations - iterations
+        return start.trained(Speech(Features.of([frames])), left)[0] if left else start

@@ -10,6 +10,7 @@ from adaptbench import (
     Background,
     Floats,
     Gaussians,
+    GrammarKind,
     HmmSet,
     InputPath,
     Model,
@@ -35,6 +36,10 @@ class Hmm(Model):
     the quiet ones to silence, and runs Baum-Welch (Rabiner, 1989). Gaussians are then split in two, and
     trained again, until a state has `components` or too few frames for more.
 
+    The `grammar` `isolated` hears exactly one word, `loop` any words with equal probability, and `bigram`
+    any words under a Witten-Bell bigram of the training transcripts. `auto` is `isolated` if every training
+    transcript is one word, and otherwise `bigram`.
+
     No state can be skipped, so an utterance with fewer frames than its words have states is left out of
     training, and cannot be recognised. Phones do not depend on their neighbours.
     """
@@ -54,6 +59,17 @@ class Hmm(Model):
     )
     iterations: int = Field(3, ge=1, le=100, description="Baum-Welch iterations at each size of mixture.")
     variance_floor: float = Field(0.05, gt=0, le=1, description="As a share of each feature's variance.")
+    grammar: GrammarKind = Field(
+        "auto", description="Which sequences of words are heard, by `viterbi` and in every first pass."
+    )
+
+    @property
+    def grammar_kind(self) -> GrammarKind:
+        return self.grammar
+
+    @property
+    def last_iterations(self) -> int:
+        return 0 if self.overrides(Hmm, "train") else self.iterations  # a subclass may end in any way
 
     def check(self, setting: Setting) -> None:
         if setting.description.embedding:
@@ -62,21 +78,30 @@ class Hmm(Model):
             read_lexicon(self.lexicon)
 
     def train(self, background: Background) -> HmmSet:
+        return self.stopped_early(background, 0)
+
+    def stopped_early(self, background: Background, iterations: int) -> HmmSet:
         speech = background.speech()
         speech = speech.only(speech.features.audible)
         lexicon = read_lexicon(self.lexicon) if self.lexicon else {}
-        model, _ = self.converged(flat_start(speech, lexicon, self.states, self.variance_floor), speech)
-        model, counts = self.converged(model, speech)
+        start = flat_start(speech, lexicon, self.states, self.variance_floor, self.grammar)
+        models, counts = self.iterated(self.converged(start, speech), speech)
+        # Which split is the last is known only after the iterations that follow it.
         for _ in range((self.components - 1).bit_length()):
-            if len(larger := self.split(model.gaussians, counts)) > len(model.gaussians):
-                model, counts = self.converged(model.with_gaussians(larger), speech)
-        return model
+            if len(larger := self.split(models[-1].gaussians, counts)) > len(counts):
+                models, counts = self.iterated(models[-1].with_gaussians(larger), speech)
+        return models[-1 - iterations]
 
-    def converged(self, model: HmmSet, speech: Speech) -> tuple[HmmSet, Floats]:
-        """The model after `iterations`, and the frames that each Gaussian had in the last."""
+    def converged(self, model: HmmSet, speech: Speech) -> HmmSet:
+        return self.iterated(model, speech)[0][-1]
+
+    def iterated(self, model: HmmSet, speech: Speech) -> tuple[list[HmmSet], Floats]:
+        """The model after 0 to `iterations` iterations, and the frames that each Gaussian had in the last."""
+        models = [model]
         for _ in range(self.iterations):
             model, statistics = model.re_estimated(speech)
-        return model, statistics.counts
+            models.append(model)
+        return models, statistics.counts
 
     def split(self, gaussians: Gaussians, counts: Floats) -> Gaussians:
         """Split each state's heaviest Gaussians, as far as `components` and its frames allow."""

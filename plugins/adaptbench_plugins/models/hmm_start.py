@@ -10,6 +10,7 @@ from adaptbench import (
     Features,
     Gaussians,
     Grammar,
+    GrammarKind,
     HmmSet,
     Ints,
     Mask,
@@ -39,7 +40,11 @@ FIRST_STAY = 0.7
 
 
 def flat_start(
-    speech: Speech, lexicon: Mapping[str, Sequence[Sequence[str]]], states: int | None, variance_floor: float
+    speech: Speech,
+    lexicon: Mapping[str, Sequence[Sequence[str]]],
+    states: int | None,
+    variance_floor: float,
+    kind: GrammarKind,
 ) -> HmmSet:
     labels, features = speech.labels, speech.features
     heard = [words for words, length in zip(labels or (), features.lengths, strict=False) if length]
@@ -47,7 +52,7 @@ def flat_start(
         raise Unsuitable("HMMs are trained on transcribed speech, and the background speakers have none.")
     loud = loud_frames(features)
     loud_counts = sum_by_utterance(loud, features.offsets).astype(int)
-    grammar = Grammar.of(heard)
+    grammar = Grammar.of(heard, kind)
     spellings = _spellings(grammar.words, lexicon)
     sizes = {unit: states or _PHONE_STATES for word in spellings.values() for way in word for unit in way}
     for word, size in _word_sizes(labels, features, loud_counts).items():

@@ -21,7 +21,7 @@ from adaptbench import (
 )
 from adaptbench_plugins.conditions.bursts import Bursts
 from adaptbench_plugins.conditions.one_of import OneOf
-from adaptbench_plugins.models.corrupted import MultiStyle
+from adaptbench_plugins.models.corrupted import check_applicable
 
 _SWAMPED_DB = 6
 _EM_ITERATIONS = 5
@@ -62,12 +62,7 @@ class NoiseLesson(NamedTuple):
     def check(noise: Condition, setting: Setting) -> None:
         if not noise.alters_audio:
             raise Unsuitable("The `noise` to learn from must add a sound to the audio, as `bursts` does.")
-        try:
-            MultiStyle(conditions=(noise,)).check(setting)
-        except Unsuitable:
-            raise Unsuitable(
-                "The `noise` is added to audio, but the corpus holds ready-made features."
-            ) from None
+        check_applicable(noise, setting)
 
 
 def clustered(frames: Floats, count: int, like: Gaussians, rng: np.random.Generator) -> Gaussians:

@@ -53,9 +53,9 @@ class NoiseModels(Hmm):
         lesson = NoiseLesson.of(self.noise, background)
         model, labels = self.introduced(plain, lesson, background.rng("noise models"))
         spoken = Speech.join([lesson.clean, lesson.noisy])
-        model, _ = self.converged(model, Speech.join([lesson.clean, replace(lesson.noisy, labels=labels)]))
+        model = self.converged(model, Speech.join([lesson.clean, replace(lesson.noisy, labels=labels)]))
         for _ in range(self.relabellings):
-            model, _ = self.converged(model, relabelled(model, spoken))
+            model = self.converged(model, relabelled(model, spoken))
         return model
 
     def introduced(

@@ -5,7 +5,17 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from adaptbench import AcousticModel, Adaptation, Background, Context, Gaussians, Speaker, Speech, Statistics
+from adaptbench import (
+    AcousticModel,
+    Adaptation,
+    Background,
+    Context,
+    Floats,
+    Gaussians,
+    Speaker,
+    Speech,
+    Statistics,
+)
 from adaptbench_plugins.adaptation.mllr import Mllr
 from adaptbench_plugins.adaptation.own_model import Incremental, RetrainAll
 from adaptbench_plugins.models.around import _Around
@@ -14,8 +24,12 @@ from adaptbench_plugins.models.around import _Around
 class Sat(_Around):
     """Train a model of what is left of speech once each speaker has been adapted to.
 
-    From the ordinary model, repeat: adapt to every background speaker; take that speaker's own part out of
-    their frames; re-estimate the Gaussians. Source: Anastasakos, McDonough, Schwartz and Makhoul (1996).
+    In each round: adapt to every background speaker; take that speaker's own part out of their frames;
+    re-estimate the model. Source: Anastasakos, McDonough, Schwartz and Makhoul (1996).
+
+    The rounds take the place of the ordinary model's last EM iterations, so a gain is not that of longer
+    training: with `adapt = "none"` the result is the ordinary model. The exception is a `gmm` that trains
+    on a sample of the frames, since the rounds hear them all.
 
     For a feature transform (`fmllr`, `vtln`) this is exact EM on the transformed frames. For one that moves
     Gaussians, a frame becomes μ + (x - μₛ)·σ/σₛ, where μₛ and σₛ are the speaker's. That serves any
@@ -26,7 +40,7 @@ class Sat(_Around):
     """
 
     adapt: Adaptation = Field(default_factory=Mllr, description="What explains a speaker.")
-    iterations: int = Field(4, ge=1, le=100, description="Rounds of adapting and re-estimating.")
+    iterations: int = Field(3, ge=1, le=100, description="Rounds. The model must have as many `iterations`.")
 
     @model_validator(mode="after")
     def _adapts_the_background_model(self) -> Self:
@@ -37,21 +51,32 @@ class Sat(_Around):
             raise ValueError("`adapt` must learn from a speaker's sessions, not from single utterances")
         return self
 
+    @model_validator(mode="after")
+    def _has_iterations_to_replace(self) -> Self:
+        if (available := self.model.last_iterations) < self.iterations:
+            remedy = "lower `iterations`, or raise the model's" if available else "give sat another model"
+            raise ValueError(
+                f"{self.iterations} rounds must replace as many EM iterations at the end of training, "
+                f"but {self.model.name} has {available}: {remedy}"
+            )
+        return self
+
     def train(self, background: Background) -> AcousticModel:
-        model, heard = background.trained(self.model), self.heard(background)
+        model, heard = self.model.stopped_early(background, self.iterations), self.heard(background)
         rng = background.rng("sat")
         for _ in range(self.iterations):
             context = Context(model, self.adapt.fit(model, heard), rng)
-            first, *others = (self._statistics(Speech.join(own), context) for own in heard.speakers())
-            model = model.with_gaussians(model.gaussians.estimated(sum(others, first)))
+            everyone = (self._expected(Speech.join(own), context) for own in heard.speakers())
+            (first, *others), transitions = zip(*everyone, strict=True)
+            model = model.maximised(sum(others, first), np.sum(transitions, axis=0))
         return model
 
-    def _statistics(self, speech: Speech, context: Context) -> Statistics:
+    def _expected(self, speech: Speech, context: Context) -> tuple[Statistics, Floats]:
         speaker, canonical = Speaker(context.model), context.model.gaussians
         if len(context.model.select(speech).frames):
             speaker = self.adapt.update(speaker, speech, context)
-        seen = speaker.model.statistics(speaker.transformed(speech), canonical.covariance)
-        return _moved(seen, speaker.model.gaussians, canonical)
+        seen, transitions = speaker.model.expected(speaker.transformed(speech), canonical.covariance)
+        return _moved(seen, speaker.model.gaussians, canonical), transitions
 
 
 def _moved(seen: Statistics, source: Gaussians, target: Gaussians) -> Statistics:

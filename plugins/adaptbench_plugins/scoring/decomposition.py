@@ -1,7 +1,7 @@
 """Speech and noise decomposition."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
@@ -22,17 +22,14 @@ from adaptbench import (
     Setting,
     Speech,
     Stored,
-    Unsuitable,
     best_paths,
     blocks,
 )
-from adaptbench_plugins.adaptation.pmc import _Bands
+from adaptbench_plugins.adaptation.log_add import Bands
 from adaptbench_plugins.models.noise_lessons import NOISE, NoiseLesson, clustered, likeliest
 from adaptbench_plugins.scoring.viterbi import Viterbi
 
 _UTTERANCES_AT_ONCE = 32
-_LEAST_VARIANCE = 0.5
-"""Of the clean one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +59,7 @@ class Decomposition(Viterbi):
 
     def check(self, setting: Setting) -> None:
         NoiseLesson.check(self.noise, setting)
-        try:
-            _Bands(setting.description)
-        except Unsuitable:
-            raise Unsuitable(
-                f"{self.name} adds noise to spectra, so it needs plain cepstra with c0, as from mfcc and "
-                "deltas. Take out cmn and the like."
-            ) from None
+        Bands(setting.description)
 
     def fit(self, model: AcousticModel, background: Background) -> NoiseHmm:
         _, noisy, swamped = NoiseLesson.of(self.noise, background)
@@ -96,26 +87,13 @@ class Decomposition(Viterbi):
 
 def _pair_scores(evidence: Evidence, noise: NoiseHmm) -> Iterator[tuple[Floats, Ints]]:
     """The log densities of all pairs of states, and the offsets, for a few utterances at a time."""
-    bands, states = _Bands(evidence.parts[0].features.description), noise.gaussians
+    bands, states = Bands(evidence.parts[0].features.description), noise.gaussians
     for model, own in groupby(zip(evidence.models, evidence.parts, strict=True), lambda pair: pair[0]):
         quiet, speech = HmmSet.required(model), Speech.join([part for _, part in own])
         noisy = [
-            quiet.with_gaussians(added(quiet.gaussians, *state, bands))
-            for state in zip(states.means, states.variances, strict=True)
+            quiet.with_gaussians(bands.added(quiet.gaussians, bands.of(mean), mean, variance))
+            for mean, variance in zip(states.means, states.variances, strict=True)
         ]
         for block in blocks(len(speech), _UTTERANCES_AT_ONCE):
             some = speech.take(np.arange(len(speech))[block])
             yield np.vstack([each.state_scores(some) for each in (quiet, *noisy)]), some.features.offsets
-
-
-def added(speech: Gaussians, mean: Floats, variance: Floats, bands: _Bands) -> Gaussians:
-    """The Gaussians of speech plus one Gaussian noise. Unlike a steady noise, it has deltas of its own."""
-    shape = (len(speech), -1, len(bands.dct))
-    noisy = np.logaddexp(bands.of(speech.means), bands.of(mean))
-    slopes = bands.slopes(np.exp(bands.of(speech.means) - noisy))
-    others = np.eye(len(bands.dct)) - slopes
-    means = speech.means.reshape(shape) @ slopes + mean.reshape(shape[1:]) @ others
-    means[:, 0] = noisy @ bands.dct.T
-    variances = speech.variances.reshape(shape) @ slopes**2 + variance.reshape(shape[1:]) @ others**2
-    variances = np.maximum(variances.reshape(speech.means.shape), _LEAST_VARIANCE * speech.variances)
-    return replace(speech, means=means.reshape(speech.means.shape), covariances=variances)

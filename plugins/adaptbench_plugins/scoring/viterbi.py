@@ -24,9 +24,9 @@ from adaptbench import (
 class Viterbi(Recogniser):
     """The words that maximise `log p(frames, best path | words) + weight · log P(words) - penalty · count`.
 
-    `isolated` hears exactly one word, `loop` any words with equal probability, and `bigram` any words
-    under a Witten-Bell bigram of the training transcripts. `auto` is `isolated` if every training
-    transcript is one word, and otherwise `bigram`. Pauses are optional around every word.
+    The kinds of `grammar` are those of `hmm`, and `auto` is the model's own. Another kind tests one model
+    under several grammars; an adaptation's first pass would not follow it, so that pairing is refused.
+    Pauses are optional around every word.
 
     The search is exact, with no beam, so its cost grows with the vocabulary: it suits hundreds of
     words, not dictation. A word's confidence is the geometric mean over its frames of the path's
@@ -38,6 +38,10 @@ class Viterbi(Recogniser):
     penalty: float = Field(
         WORD_PENALTY, ge=-1000, le=1000, description="Taken from a path's log score for each word."
     )
+
+    @property
+    def grammar_kind(self) -> GrammarKind:
+        return self.grammar
 
     def recognise(self, evidence: Evidence, context: Context) -> Hypotheses:
         hmms = evidence.hmms

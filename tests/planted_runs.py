@@ -14,7 +14,7 @@ from adaptbench import (
     seeded,
 )
 from adaptbench_plugins.models.gmm import Gmm
-from running import run
+from small_runs import run
 
 SPEAKER, UTTERANCE, HANDICAP = COLUMNS = range(3)
 AWKWARD_SPEAKERS = ("007", "7", "NA", "1e3", "Zoë")

@@ -1,11 +1,19 @@
-"""A suite that runs in a fraction of a second, and the command line in this process."""
+"""Suites and corpora that run in a fraction of a second, and ways to run and watch them."""
 
+import sys
+from contextlib import contextmanager
 from importlib import import_module
-from unittest.mock import patch
+from unittest import mock
 
+import numpy as np
+import soundfile
 from click.testing import CliRunner
 
+import adaptbench
 from adaptbench.cli import main
+from adaptbench.graph import Stage
+
+COMMAND = [sys.executable, "-m", "adaptbench"]
 
 SMALL = {
     "corpus": {"use": "synthetic", "speakers": 12, "sessions": 4, "takes": 4},
@@ -23,6 +31,71 @@ models.gmm = { use = "gmm", components = 8, iterations = 3 }
 adaptations.map = "map"
 scorings.llr = "llr"
 """
+SUITE_FILE = """
+[corpus]
+use = "synthetic"
+speakers = 8
+sessions = 3
+takes = 2
+
+[conditions]
+clean = []
+noisy = { use = "noise", source = "babble", snr_db = 10 }
+
+[frontends]
+mfcc = ["mfcc", "vad"]
+
+[models]
+gmm = { use = "gmm", components = 8 }
+
+[adaptations]
+map = "map"
+robust = { use = "robust-incremental", components = 4 }
+
+[scorings]
+normed = ["llr", "s-norm"]
+"""
+
+
+def small_suite(**tables):
+    return {
+        "corpus": {"use": "synthetic", "speakers": 8, "sessions": 3, "takes": 2},
+        "frontends": {"mfcc": ["mfcc", "vad"]},
+        "models": {"gmm": {"use": "gmm", "components": 4, "iterations": 3}},
+        "adaptations": {"map": "map"},
+        **tables,
+    }
+
+
+def run(suite, out, **options):
+    return adaptbench.run(suite, out=out, **{"jobs": 0, "quiet": True, **options})
+
+
+def scores_of(result):
+    return result.scores()["score"].to_numpy()
+
+
+def write_corpus(folder):
+    """Speakers p1 to p8 with sessions 1 to 3, of which p1, p4 and p7 will be the background."""
+    rng = np.random.default_rng(0)
+    for speaker, session, take in np.ndindex(8, 3, 2):
+        path = folder / f"p{speaker + 1}" / f"{session + 1}" / f"{take + 1}.wav"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(path, np.hanning(4000) * rng.normal(0, 0.1, 4000), 8000)
+    return folder
+
+
+@contextmanager
+def computed_stages():
+    """What each stage that is computed in this process is about."""
+    abouts, compute = [], Stage.compute
+
+    def watched(stage):
+        abouts.append(stage.about)
+        compute(stage)
+
+    with mock.patch.object(Stage, "compute", watched):
+        yield abouts
 
 
 def adaptbench_command(*arguments):
@@ -31,4 +104,4 @@ def adaptbench_command(*arguments):
 
 def without_html():
     """A context in which runs skip report.html, whose plots take longer than a small run."""
-    return patch.object(import_module("adaptbench.runner.run"), "write_html")
+    return mock.patch.object(import_module("adaptbench.runner.run"), "write_html")

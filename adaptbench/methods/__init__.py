@@ -13,7 +13,7 @@ from adaptbench.methods.intrusion import Intrusion
 from adaptbench.methods.method import ROLES, InputPath, Method, Role, Setting
 from adaptbench.methods.metric import Metric, Outcomes
 from adaptbench.methods.model import Model
-from adaptbench.methods.recognition import Evidence, Recogniser, RecogniserChain, Reviser, WithoutFirstPass
+from adaptbench.methods.recognition import Evidence, Recogniser, RecogniserChain, Reviser
 from adaptbench.methods.rehearsal import rehearsals
 from adaptbench.methods.scoring import Normaliser, ScoreMatrix, Scorer, ScorerChain, Scoring, Verdict
 
@@ -56,7 +56,6 @@ __all__ = [
     "Setting",
     "Signal",
     "Verdict",
-    "WithoutFirstPass",
     "audio_step",
     "extractor",
     "feature_step",

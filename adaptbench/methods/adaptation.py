@@ -60,6 +60,11 @@ class Adaptation(Method):
         return False
 
     @property
+    def needs_words(self) -> bool:
+        """Whether it aligns speech with the model. HMMs then recognise unlabelled speech first."""
+        return True
+
+    @property
     def needs_audio(self) -> bool:
         """Whether it has its speech `re_extracted`."""
         return False

@@ -10,7 +10,6 @@ from typing import ClassVar, Self
 import numpy as np
 
 from adaptbench.base import Floats, Ints, State, Unsuitable
-from adaptbench.methods.adaptation import Adaptation
 from adaptbench.methods.background import Background
 from adaptbench.methods.context import Context
 from adaptbench.methods.scoring import Scoring, Verdict
@@ -62,10 +61,6 @@ class Evidence:
 
 def _structure(model: AcousticModel) -> object:
     return (model.topology.units, model.stay.tobytes()) if isinstance(model, HmmSet) else None
-
-
-class WithoutFirstPass(Adaptation):
-    """Never aligns speech with the model, so it needs no words, and no grammar matters to it."""
 
 
 class Recogniser(Scoring):

@@ -1,6 +1,7 @@
 """The one pluggy hook."""
 
 import inspect
+from abc import ABC
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -40,5 +41,6 @@ def as_plugin(module: ModuleType) -> object:
         and issubclass(value, Method)
         and value.__module__ == module.__name__
         and not name.startswith("_")
+        and ABC not in value.__bases__
         and not inspect.isabstract(value)
     )

@@ -4,7 +4,7 @@ import pytest
 
 from adaptbench import InputError, load_system
 from adaptbench_plugins.corpora.synthetic import Synthetic
-from running import run
+from small_runs import run
 
 SUITE = {
     "task": "words",

@@ -15,8 +15,8 @@ from markdown_it import MarkdownIt
 
 from adaptbench.report import print_summary
 from planted_runs import AWKWARD_LABELS, AWKWARD_SPEAKERS, Handicap, planted_run
-from running import run as run_suite
 from small_runs import adaptbench_command
+from small_runs import run as run_suite
 
 FORMATS = ("table", "csv", "markdown", "latex", "html")
 

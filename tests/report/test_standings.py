@@ -11,7 +11,7 @@ from sklearn.metrics import roc_curve
 import adaptbench
 from adaptbench import InputError
 from planted_runs import AWKWARD_SPEAKERS, Planted, planted_run
-from running import computed_stages
+from small_runs import computed_stages
 
 
 def eer_of(trials):

@@ -5,7 +5,7 @@ import pytest
 import soundfile
 
 from adaptbench import FeatureStep, InputError
-from running import computed_stages, run, scores_of, small_suite, write_corpus
+from small_runs import computed_stages, run, scores_of, small_suite, write_corpus
 
 pytestmark = pytest.mark.usefixtures("cache")
 

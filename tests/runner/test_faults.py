@@ -10,7 +10,7 @@ from click.testing import CliRunner
 import adaptbench
 from adaptbench.base.errors import InputError, StorageError
 from adaptbench.cli import main
-from running import COMMAND, SUITE_FILE, run, scores_of, small_suite
+from small_runs import COMMAND, SUITE_FILE, run, scores_of, small_suite
 
 FAULTY = """
 import ctypes, os, re

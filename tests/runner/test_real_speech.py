@@ -2,7 +2,7 @@
 
 import pytest
 
-from running import run
+from small_runs import run
 
 DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 

@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 import adaptbench
-from running import COMMAND, SUITE_FILE, scores_of
-from running import run as run_here
+from small_runs import COMMAND, SUITE_FILE, scores_of
+from small_runs import run as run_here
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 

@@ -7,7 +7,7 @@ from adaptbench import Adaptation, Condition, InputError, InputPath
 from adaptbench.registry import Registry
 from adaptbench.suite import Suite, built_in_suites, read_suite, with_overrides
 from adaptbench.tasks import TASKS
-from running import SUITE_FILE, small_suite
+from small_runs import SUITE_FILE, small_suite
 
 
 class Wrapper(Adaptation):

@@ -17,7 +17,7 @@ from adaptbench import (
     seeded,
 )
 from adaptbench_plugins.models.gmm import Gmm
-from running import run
+from small_runs import run
 
 SESSIONS = 5
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from adaptbench import InputError
 from adaptbench.tasks.protocol import Protocol, Timeline
 from adaptbench.tasks.roles import assign_roles
-from running import run, small_suite, write_corpus
+from small_runs import run, small_suite, write_corpus
 
 
 @given(

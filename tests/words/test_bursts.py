@@ -25,7 +25,7 @@ from adaptbench_plugins.models.noise_models import NoiseModels, relabelled
 from adaptbench_plugins.scoring.decomposition import Decomposition
 from adaptbench_plugins.scoring.viterbi import Viterbi
 from planted_hmms import draw_frames, draw_speech, draw_states, planted_hmms, sentences
-from running import run
+from small_runs import run
 
 BANDS = 8
 DCT = dct_matrix(BANDS, BANDS)

@@ -17,14 +17,13 @@ from adaptbench import (
     Recording,
     Speaker,
     Utterance,
-    WithoutFirstPass,
     edits,
     offsets_of,
     seeded,
 )
 from adaptbench_plugins.models.hmm import Hmm
 from adaptbench_plugins.models.sat import Sat
-from running import run
+from small_runs import run
 
 SPEAKERS, SESSIONS, SECONDS = 6, 5, 0.5
 TEXTS = ("a", "a b", "b c a", "c c b a")
@@ -60,7 +59,9 @@ class AsFrames(Extractor):
         return samples.reshape(-1, 4)
 
 
-class Deaf(WithoutFirstPass):
+class Deaf(Adaptation):
+    needs_words = property(lambda self: False)
+
     def for_utterance(self, speaker, utterance, context):
         return speaker
 

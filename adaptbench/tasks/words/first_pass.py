@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from adaptbench.base import Unsuitable
-from adaptbench.methods import Adaptation, Model, Recogniser, WithoutFirstPass
+from adaptbench.methods import Adaptation, Model, Recogniser
 from adaptbench.models import GrammarKind
 
 
@@ -30,5 +30,5 @@ def _first_passes(adaptation: Adaptation, labelled: bool) -> Iterator[GrammarKin
     for each in inner:
         yield from _first_passes(each, labelled or bool(gates))
     unlabelled = adaptation.per_utterance or not (labelled or gates)
-    if unlabelled and not inner and not isinstance(adaptation, WithoutFirstPass):
+    if unlabelled and not inner and adaptation.needs_words:
         yield "auto"

@@ -31,10 +31,10 @@ from adaptbench_plugins.adaptation.regression import (
     split_tree,
     supported_form,
 )
-from adaptbench_plugins.adaptation.scoped import _Scoped
+from adaptbench_plugins.adaptation.scoped import Scoped
 
 
-class Mllr(_Scoped):
+class Mllr(Scoped):
     """Move a whole class of means by one affine transform, μ ← Aμ + b, so that unused Gaussians move too.
 
     A and b maximise the likelihood of all sessions so far, row by row (Leggetter and Woodland, 1995).

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from adaptbench import (
     AcousticModel,
+    Adaptation,
     Background,
     Context,
     Features,
@@ -16,7 +17,6 @@ from adaptbench import (
     Speaker,
     Speech,
     State,
-    WithoutFirstPass,
 )
 from adaptbench_plugins.adaptation.log_add import Bands
 
@@ -29,7 +29,7 @@ _LEAST_EXCESS = 0.01
 """Of the noise's power."""
 
 
-class Pmc(WithoutFirstPass):
+class Pmc(Adaptation):
     """Add each test utterance's noise to the model, in the spectrum, where speech and noise do add.
 
     With C the cosine transform, a mean becomes C·log(g·exp(C⁻¹μ) + exp(C⁻¹n)): the log-add form of Gales
@@ -52,6 +52,10 @@ class Pmc(WithoutFirstPass):
 
     @property
     def follows_speakers(self) -> bool:
+        return False
+
+    @property
+    def needs_words(self) -> bool:
         return False
 
     def check(self, setting: Setting) -> None:

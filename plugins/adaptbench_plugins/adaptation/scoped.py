@@ -1,6 +1,6 @@
 """Adaptations that can be estimated from a speaker's sessions, or from one test utterance."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Literal
 
@@ -9,7 +9,7 @@ from pydantic import Field
 from adaptbench import AcousticModel, Adaptation, Context, Speaker, Speech, State
 
 
-class _Scoped(Adaptation):
+class Scoped(Adaptation, ABC):
     scope: Literal["speaker", "utterance"] = Field(
         "speaker", description="Learn from the speaker's sessions, or from each test utterance alone."
     )

@@ -17,7 +17,7 @@ from adaptbench import (
     counted,
 )
 from adaptbench_plugins.adaptation.regression import split_tree
-from adaptbench_plugins.adaptation.scoped import _Scoped, total_log_likelihood
+from adaptbench_plugins.adaptation.scoped import Scoped, total_log_likelihood
 
 _RELEVANCE = "r of the `map` that makes the background speakers' models."
 _LEAST_SPREAD = 1e-6
@@ -47,7 +47,7 @@ def _supervectors(model: AcousticModel, speakers: list[Statistics], relevance: f
     return np.stack([(_shift(model, seen, relevance) / deviations).ravel() for seen in speakers])
 
 
-class Eigenvoices(_Scoped):
+class Eigenvoices(Scoped):
     """Describe a speaker by a few weights: μ ← μ + m + Σ w·e, where the e are the main ways voices differ.
 
     Each background speaker's means are adapted by MAP and stacked; m is their mean shift and the e their

@@ -19,7 +19,7 @@ from adaptbench import (
     Unsuitable,
     sum_by_utterance,
 )
-from adaptbench_plugins.adaptation.scoped import _Scoped
+from adaptbench_plugins.adaptation.scoped import Scoped
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Warp(FeatureTransform):
         return speech.re_extracted(warp=self.factor)
 
 
-class Vtln(_Scoped):
+class Vtln(Scoped):
     """Stretch the frequency axis by the factor under which the speech is likeliest.
 
     α = argmax p(features warped by α | words), over a grid of equal ratios that includes 1 (Lee and Rose,

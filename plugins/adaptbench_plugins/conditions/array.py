@@ -7,14 +7,14 @@ import numpy as np
 from pydantic import Field
 
 from adaptbench import Audio, Draws, Floats, Setting, Unsuitable, convolve, seeded
-from adaptbench_plugins.conditions.noise import SOURCES, Source, _Interference
+from adaptbench_plugins.conditions.noise import SOURCES, Interference, Source
 from adaptbench_plugins.conditions.reverb import ROOM_METRES, heard_through
 from adaptbench_plugins.conditions.sounds import padded, scaled_to
 
 _SENSOR_NOISE_DB = -25
 
 
-class Array(_Interference):
+class Array(Interference):
     """A circle of microphones in a room, with the speaker and one noise source in different directions.
 
     The 6 x 5 x 3 m room is simulated by pyroomacoustics' image method. Each session draws one of

@@ -6,12 +6,12 @@ import numpy as np
 from pydantic import Field
 
 from adaptbench import Audio, Draws, Unsuitable, convolve
-from adaptbench_plugins.conditions.noise import SOURCES, Source, _Interference
+from adaptbench_plugins.conditions.noise import SOURCES, Interference, Source
 from adaptbench_plugins.conditions.reverb import room_response
 from adaptbench_plugins.conditions.sounds import mean_square, padded
 
 
-class Echo(_Interference):
+class Echo(Interference):
     """A loudspeaker plays while the user speaks, and what it plays is kept as the far-end signal.
 
     It starts `lead_seconds` early, which lets a canceller converge. The echo's path is a simulated room,

@@ -1,5 +1,6 @@
 """Additive noise."""
 
+from abc import ABC
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -28,7 +29,7 @@ _BABBLE_TALKERS = 6
 _MOST_DRAWS = 1000
 
 
-class _Interference(Condition):
+class Interference(Condition, ABC):
     """A condition that plays a second sound beside the speech."""
 
     source: Source = Field("white", description=SOURCES)
@@ -69,7 +70,7 @@ class _Interference(Condition):
         )
 
 
-class Noise(_Interference):
+class Noise(Interference):
     """Adds noise at a true SNR: the active speech level (ITU-T P.56) over the power of the stretch used.
 
     Each utterance draws its own file and stretch; a short file is looped. `babble` is six background

@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import Field
 
 from adaptbench import Background, Features, Floats, State, leaky_sum, sum_by_utterance
-from adaptbench_plugins.frontends.deltas import _AlongTime
+from adaptbench_plugins.frontends.deltas import AlongTime
 
 
-class Cmn(_AlongTime):
+class Cmn(AlongTime):
     """Cepstral mean normalisation: subtracts the mean frame, and with it any fixed channel.
 
     The mean is over the frames marked as speech so far: put `vad` first to leave pauses out. Digital
@@ -52,7 +52,7 @@ class Cmvn(Cmn):
         return features.with_frames(centred / np.where(spread > 0, spread, 1))
 
 
-class RealtimeCmn(_AlongTime):
+class RealtimeCmn(AlongTime):
     """Subtracts a running mean, `m[t] = α·x[t] + (1 - α)·m[t-1]`, and so needs no later frame.
 
     The mean starts from that of the background speech in every utterance, and moves only on frames

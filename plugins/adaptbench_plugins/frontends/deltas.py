@@ -1,5 +1,6 @@
 """Giving a frame its context in time."""
 
+from abc import ABC
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from pydantic import Field
 from adaptbench import Description, Features, FeatureStep, State, Unsuitable, deltas, neighbours
 
 
-class _AlongTime(FeatureStep):
+class AlongTime(FeatureStep, ABC):
     """A step that needs a sequence of frames."""
 
     def describe(self, before: Description) -> Description:
@@ -17,7 +18,7 @@ class _AlongTime(FeatureStep):
         return replace(before, dct=None)
 
 
-class Deltas(_AlongTime):
+class Deltas(AlongTime):
     """Appends time derivatives: `d[t] = Σ k·(x[t+k] - x[t-k]) / (2·Σ k²)` (Furui, 1986).
 
     Each order is the slope of the one before. The first and last frames of an utterance are repeated.
@@ -41,7 +42,7 @@ class Deltas(_AlongTime):
         return features.with_frames(np.hstack(columns))
 
 
-class Splice(_AlongTime):
+class Splice(AlongTime):
     """Puts each frame's neighbours beside it, earliest first; the ends of an utterance are repeated.
 
     The columns are then many and strongly correlated: follow it with `lda` or `pca`.

@@ -1,5 +1,6 @@
 """What the cepstral extractors share."""
 
+from abc import ABC
 from collections.abc import Callable
 
 import numpy as np
@@ -13,7 +14,7 @@ TINY = 1e-36
 WARP: float = Field(1, ge=0.5, le=2, description="Frequencies are divided by it: above 1 for a child.")
 
 
-class _Framed(Extractor):
+class Framed(Extractor, ABC):
     frame_ms: float = Field(25, ge=5, le=100, description="Length of a frame.")
     hop_ms: float = Field(10, ge=1, le=100, description="Time from one frame to the next.")
     preemphasis: float = Field(0.97, ge=0, le=1, description="`a` in `x[n] - a·x[n-1]`.")

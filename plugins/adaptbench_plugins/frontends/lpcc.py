@@ -5,13 +5,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
 from adaptbench import Audio, Features, Floats, State, all_pole_cepstra, blocks, levinson
-from adaptbench_plugins.frontends.framed import TINY, _Framed
+from adaptbench_plugins.frontends.framed import TINY, Framed
 
 _WHITE_FLOOR = 1e-5  # above float32 rounding, so that the predictor of a pure tone is stable
 _BLOCK = 2048
 
 
-class Lpcc(_Framed):
+class Lpcc(Framed):
     """Log energy, then the cepstra of an all-pole model of each frame (Atal, 1974).
 
     The predictor comes from the autocorrelation method, with a white floor 50 dB under the

@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from adaptbench import Audio, Description, Features, Floats, State, Unsuitable, dct_matrix, mel_bank
-from adaptbench_plugins.frontends.framed import WARP, _Framed, band_powers
+from adaptbench_plugins.frontends.framed import WARP, Framed, band_powers
 
 
-class Mfcc(_Framed):
+class Mfcc(Framed):
     """Mel-frequency cepstral coefficients: `DCT(log(mel bank · |FFT|²))`.
 
     After Davis and Mermelstein (1980). The numbers are Kaldi's with a Hamming window and no dither

@@ -4,13 +4,13 @@ import numpy as np
 from pydantic import Field
 
 from adaptbench import Audio, Features, Floats, State, all_pole_cepstra, blocks, levinson, warped_bins
-from adaptbench_plugins.frontends.framed import WARP, _Framed, band_powers
+from adaptbench_plugins.frontends.framed import WARP, Framed, band_powers
 from adaptbench_plugins.frontends.rasta import POLE, rasta_filter
 
 _BLOCK = 2048
 
 
-class Plp(_Framed):
+class Plp(Framed):
     """Perceptual linear prediction (Hermansky, 1990): cepstra of an all-pole fit to an auditory spectrum.
 
     Critical bands about a Bark apart are weighted for equal loudness and compressed by a cube root.

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from adaptbench import Features, Floats, Ints, State, deltas, leaky_sum
-from adaptbench_plugins.frontends.deltas import _AlongTime
+from adaptbench_plugins.frontends.deltas import AlongTime
 
 POLE: float = Field(0.94, gt=0, lt=1, description="Of the RASTA filter; nearer 1 remembers longer.")
 
@@ -13,7 +13,7 @@ def rasta_filter(frames: Floats, offsets: Ints, pole: float) -> Floats:
     return leaky_sum(deltas(frames, offsets, window=2), offsets, pole)
 
 
-class Rasta(_AlongTime):
+class Rasta(AlongTime):
     """Band-passes each column along time: `(0.2 + 0.1/z - 0.1/z³ - 0.2/z⁴) / (1 - pole/z)`.
 
     After Hermansky and Morgan (1994). A fixed channel is a constant in log spectra and cepstra, and

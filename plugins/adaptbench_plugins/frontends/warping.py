@@ -7,12 +7,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
 from adaptbench import Features, State, blocks
-from adaptbench_plugins.frontends.deltas import _AlongTime
+from adaptbench_plugins.frontends.deltas import AlongTime
 
 _BLOCK = 64
 
 
-class FeatureWarping(_AlongTime):
+class FeatureWarping(AlongTime):
     """Maps each value, by its rank in a sliding window, onto a standard normal distribution.
 
     After Pelecanos and Sridharan (2001). It undoes any slowly changing distortion that keeps a column's

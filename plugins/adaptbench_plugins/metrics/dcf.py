@@ -1,13 +1,14 @@
 """The detection cost function."""
 
 import math
+from abc import ABC
 
 from pydantic import Field
 
 from adaptbench import Floats, Metric, Outcomes
 
 
-class _Dcf(Metric):
+class Dcf(Metric, ABC):
     prior: float = Field(0.01, gt=0, lt=1, description="The share of attempts that come from the target.")
     miss_cost: float = Field(1.0, gt=0, description="The cost of turning a target away.")
     false_accept_cost: float = Field(1.0, gt=0, description="The cost of letting an impostor in.")
@@ -28,7 +29,7 @@ class _Dcf(Metric):
         return (self.odds * miss + false_accept) / min(self.odds, 1)
 
 
-class MinDcf(_Dcf):
+class MinDcf(Dcf):
     """The lowest detection cost at any threshold.
 
         DCF = miss_cost · prior · P(miss) + false_accept_cost · (1 - prior) · P(false accept)
@@ -44,7 +45,7 @@ class MinDcf(_Dcf):
         return outcomes.from_roc(lambda roc: self.cost(roc.miss, roc.false_accept).min(axis=1), weights)
 
 
-class ActDcf(_Dcf):
+class ActDcf(Dcf):
     """The detection cost at the threshold that Bayes' rule gives, taking scores as log-likelihood ratios.
 
         threshold = log(false_accept_cost · (1 - prior) / (miss_cost · prior))

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from adaptbench import Floats, Mask, Metric, Outcomes
-from adaptbench_plugins.metrics.dcf import _Dcf
+from adaptbench_plugins.metrics.dcf import Dcf
 
 
 def _accepted(outcomes: Outcomes, among: Mask, weights: Floats) -> Floats:
@@ -84,7 +84,7 @@ class Absorbed(_AtThreshold):
             )
 
 
-class FixedDcf(_Dcf):
+class FixedDcf(Dcf):
     """The detection cost at `protocol.threshold`: one figure that, unlike the EER, sees scores drift.
 
     With the default prior and costs it is FRR + 9.9·FAR, which suits a threshold set for about 1% false

@@ -1,12 +1,14 @@
 """Models that train another model in a different way."""
 
+from abc import ABC
+
 from pydantic import Field
 
 from adaptbench import Background, Condition, GrammarKind, Model
 from adaptbench_plugins.models.hmm import Hmm
 
 
-class _Around(Model):
+class Around(Model, ABC):
     model: Model = Field(
         default_factory=Hmm, description="The model to train: `hmm`, or for verification `gmm`."
     )

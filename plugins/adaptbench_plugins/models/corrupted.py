@@ -7,7 +7,7 @@ from pydantic import Field
 
 from adaptbench import AcousticModel, Background, Condition, Extractor, Model, Setting, Speech, Unsuitable
 from adaptbench_plugins.conditions.noise import Noise
-from adaptbench_plugins.models.around import _Around
+from adaptbench_plugins.models.around import Around
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ def _usual_styles() -> tuple[Condition, ...]:
     return Condition.chain([]), *noises
 
 
-class MultiStyle(_Around):
+class MultiStyle(Around):
     """Train on the background speech several times over, once under each of some conditions.
 
     Source: Lippmann, Martin and Paul (1987). Methods that learn from the background speakers hear the same
@@ -79,7 +79,7 @@ class MultiStyle(_Around):
         return styles[0] if len(styles) == 1 else _Pooled(styles, background.seed)
 
 
-class Matched(_Around):
+class Matched(Around):
     """Train on the background speech under the very condition that the system is tested in.
 
     It is `multi-style` with one style, which the suite supplies: a model for each test condition. That takes

@@ -18,10 +18,10 @@ from adaptbench import (
 )
 from adaptbench_plugins.adaptation.mllr import Mllr
 from adaptbench_plugins.adaptation.own_model import Incremental, RetrainAll
-from adaptbench_plugins.models.around import _Around
+from adaptbench_plugins.models.around import Around
 
 
-class Sat(_Around):
+class Sat(Around):
     """Train a model of what is left of speech once each speaker has been adapted to.
 
     In each round: adapt to every background speaker; take that speaker's own part out of their frames;

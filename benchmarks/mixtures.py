@@ -36,7 +36,7 @@ def _em(components: int, target: float) -> Race:
         return np.hstack([peer.means_, peer.covariances_])
 
     ours, trained = cpu_seconds(lambda: model.trained(speech, 1)[0].gaussians)
-    theirs, expected = _in_faster_type(iterate, frames)
+    theirs, expected = _in_faster_type(iterate, frames, at_least=5)
     difference = relative_difference(np.hstack([trained.means, trained.covariances]), expected)
     floor = gemm_floor(2 * len(frames) * components * _QUADRATIC)
     work = f"EM iteration, 200k x 40, {components} Gaussians"
@@ -76,14 +76,16 @@ def _scores(components: int, target: float, top_target: float | None = None) -> 
 
     def scored(frames: Floats) -> Floats:
         peers = [_scikit_learn(each, frames) for each in (model, *(speaker.model for speaker in speakers))]
-        means = np.array([peer.score_samples(frames).reshape(-1, 50).mean(axis=1) for peer in peers])
+        blocks = np.split(frames, 20 if len(model.gaussians) < 100 else 50)  # far faster than all at once
+        scores = np.array([[peer.score_samples(block) for block in blocks] for peer in peers])
+        means = scores.reshape(len(peers), -1, 50).mean(axis=2)
         return np.asarray(means[1:] - means[0])
 
     def eer(scores: Floats) -> float:
         is_target = np.eye(SPEAKERS, dtype=bool).repeat(len(speech) // SPEAKERS, axis=1)
         return float(Roc.of(scores.ravel(), is_target.ravel()).eer()[0])
 
-    theirs, expected = _in_faster_type(scored, frames)
+    theirs, expected = _in_faster_type(scored, frames, at_least=1)
     ours, scores = cpu_seconds(lambda: Llr(top=None).score(speakers, speech, context))
     floor = gemm_floor(len(frames) * components * (_QUADRATIC + SPEAKERS * _LINEAR))
     work = f"Exact scores, 100 models x 100k frames, {components} Gaussians"
@@ -113,9 +115,11 @@ def _drawn(model: Mixture, count: int, seed: int | str) -> Floats:
     return rng.normal(gaussians.means[which], np.sqrt(gaussians.variances[which])).astype(np.float32)
 
 
-def _in_faster_type(work: Callable[[Floats], Floats], frames: Floats) -> tuple[float, Floats]:
+def _in_faster_type(
+    work: Callable[[Floats], Floats], frames: Floats, at_least: int = 2
+) -> tuple[float, Floats]:
     """float32 usually suits scikit-learn better, but not where its posteriors become denormal."""
-    timed = (cpu_seconds(partial(work, frames.astype(kind))) for kind in (np.float32, np.float64))
+    timed = (cpu_seconds(partial(work, frames.astype(kind)), at_least) for kind in (np.float32, np.float64))
     return min(timed, key=lambda each: each[0])
 
 

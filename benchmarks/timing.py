@@ -20,14 +20,13 @@ T = TypeVar("T")
 ADAPTBENCH = (sys.executable, "-m", "adaptbench")
 
 _ENOUGH_SECONDS = 1.5
-_LONG_SECONDS = 5
 _MOST_REPEATS = 15
 
 
-def cpu_seconds(work: Callable[[], T]) -> tuple[float, T]:
-    """The best of several calls, and the result. There are at least two, unless warming up is lost in one."""
+def cpu_seconds(work: Callable[[], T], at_least: int = 2) -> tuple[float, T]:
+    """The best of several calls, and the result. A first call may be mostly page faults."""
     times: list[float] = []
-    while sum(times) < (_LONG_SECONDS if len(times) < 2 else _ENOUGH_SECONDS) and len(times) < _MOST_REPEATS:
+    while len(times) < at_least or (sum(times) < _ENOUGH_SECONDS and len(times) < _MOST_REPEATS):
         start = time.process_time()
         result = work()
         times.append(time.process_time() - start)

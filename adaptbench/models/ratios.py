@@ -99,9 +99,9 @@ def _tied_ratios(differences: Floats, terms: Floats, log_posteriors: Floats) -> 
         return stacked
 
     densities = exponents(slice(None))
-    with np.errstate(over="ignore", divide="ignore"):
-        ratios: Floats = np.log(np.exp(densities, out=densities).sum(axis=1))
-    unsafe = np.flatnonzero(np.abs(ratios).max(axis=0) > SAFE_LOG_RATIO)
+    with np.errstate(all="ignore"):
+        ratios: Floats = np.log(np.ones(len(log_posteriors), np.float32) @ np.exp(densities, out=densities))
+    unsafe = np.flatnonzero(~(np.abs(ratios).max(axis=0) <= SAFE_LOG_RATIO))
     if len(unsafe):
         ratios[:, unsafe], _ = normalise_columns(exponents(unsafe))
     return ratios

@@ -33,7 +33,7 @@ class Array(Interference):
 
     def check(self, setting: Setting) -> None:
         if find_spec("pyroomacoustics") is None:
-            raise Unsuitable('array needs pyroomacoustics. Install it with: pip install "adaptbench[rooms]"')
+            raise Unsuitable('array needs the extra "rooms": pip install ".[rooms]"')
 
     def responses(self, rate: int, draws: Draws, utterance: int) -> Floats:
         """(2, microphones, taps): from the speaker and from the noise, in that utterance's session."""

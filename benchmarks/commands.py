@@ -66,7 +66,7 @@ def _timings(speakers: int) -> Iterator[tuple[str, float]]:
             for name, call in _CALLS.items():
                 start = time.perf_counter()
                 call()
-                yield f"`{name}`", time.perf_counter() - start
+                yield _label(name), time.perf_counter() - start
         trials = (
             adaptbench.load("run")
             .scores(frontend="cmn", adaptation="map", condition="clean")
@@ -77,7 +77,15 @@ def _timings(speakers: int) -> Iterator[tuple[str, float]]:
             "scores.txt", sep=" ", header=False, index=False
         )
         for name, command in _COMMANDS.items():
-            yield f"`adaptbench {name}`", wall_clock([*ADAPTBENCH, *command.split()], Path(scratch)).seconds
+            yield (
+                _label(f"adaptbench {name}"),
+                wall_clock([*ADAPTBENCH, *command.split()], Path(scratch)).seconds,
+            )
+
+
+def _label(name: str) -> str:
+    code, comma, remark = name.partition(",")
+    return f"`{code}`{comma}{remark}"
 
 
 def _write_corpus(speakers: int) -> None:

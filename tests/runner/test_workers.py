@@ -116,7 +116,16 @@ def test_two_runs_of_two_workers_share_one_cache_at_once(start, tmp_path, expect
         assert_finishes(child, tmp_path / name, expected)
 
 
+@pytest.fixture
+def interruptible():
+    """A shell's background job ignores Ctrl-C, and would pass that on to the run."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @posix_only
+@pytest.mark.usefixtures("interruptible")
 @pytest.mark.parametrize("how", ["ctrl-c", "kill"])
 def test_a_stopped_run_leaves_no_worker_and_resumes(start, tmp_path, cache, expected, how):
     (tmp_path / "hold").touch()

@@ -57,7 +57,7 @@ class DaskWorkers(Workers):
         digests = {
             f"{cls.__module__}:{cls.__qualname__}": digest
             for cls in imported
-            if cls.__module__ != "builtins" and (digest := class_digest(cls))
+            if (digest := class_digest(cls))
         }
         for worker, names in self._client.run(_differing, digests).items():
             if names:

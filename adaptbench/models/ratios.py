@@ -25,14 +25,16 @@ def frame_ratios(
     With `top`, models that keep the background's covariances use only its `top` likeliest Gaussians for
     each frame. Others need not be numbered as the background's are, so they are always exact.
     """
+    if top is None or top >= len(background):
+        return _exact_ratios(models, background, frames)
     tied = np.array([_is_tied(model, background) for model in models], bool)
-    if top is None or top >= len(background) or not tied.any():
+    if not tied.any():
         return _exact_ratios(models, background, frames)
     if tied.all():
         return shortlisted_ratios(models, background, frames, top)
     ratios = np.empty((len(models), len(frames)), np.float32)
-    for which in (tied, ~tied):
-        ratios[which] = frame_ratios(list(compress(models, which)), background, frames, top)
+    ratios[tied] = shortlisted_ratios(list(compress(models, tied)), background, frames, top)
+    ratios[~tied] = _exact_ratios(list(compress(models, ~tied)), background, frames)
     return ratios
 
 

@@ -6,7 +6,6 @@ from itertools import product
 import numpy as np
 
 from adaptbench.report import notes, plots
-from adaptbench.report.chart import Chart
 from adaptbench.report.document import Block, Column, Entry, Table, labels
 from adaptbench.report.wording import Digits
 from adaptbench.results import MetricInfo, Standings
@@ -22,9 +21,10 @@ def fixed_threshold(standings: Standings) -> Iterator[Block]:
     names = Threshold.error_metrics + Threshold.attack_metrics * attacked
     metrics = [standings.run.standings(name).metric for name in names]
     yield _outcome(standings, metrics, protocol["threshold"]["far"])
-    if standings.steps > 1:
-        for metric in metrics[: len(Threshold.error_metrics) + 1]:
-            yield from _by_step(standings, metric)
+    bars = " Bars are 95% intervals." * standings.has_intervals
+    for metric in metrics[: len(Threshold.error_metrics) + 1]:
+        caption = f"{metric.title} by step, at the threshold of step 0.{bars}"
+        yield from plots.step_chart(standings, metric, f"threshold-{metric.name}", caption)
 
 
 def _outcome(standings: Standings, metrics: Sequence[MetricInfo], far: float | None) -> Table:
@@ -72,16 +72,3 @@ def _remarks(standings: Standings, metrics: Sequence[MetricInfo], far: float | N
     if standings.has_intervals:
         yield notes.INTERVALS
     yield from filter(None, (metric.remark for metric in metrics))
-
-
-def _by_step(standings: Standings, metric: MetricInfo) -> Iterator[Chart]:
-    steps, axis, estimate = range(standings.steps), plots.step_axis(standings), standings.estimate_of(metric)
-    curves = [(name, axis, steps, estimate[:, number]) for number, name in enumerate(standings.conditions)]
-    changes = f" {notes.TEST_SET_CHANGES}" * standings.record["timeline"]["test_set_changes"]
-    if drawn := plots.panels(standings, metric, curves):
-        caption = f"{metric.title} by step, at the threshold of step 0."
-        yield Chart(
-            f"threshold-{metric.name}",
-            caption + " Bars are 95% intervals." * standings.has_intervals + changes,
-            drawn,
-        )

@@ -61,20 +61,26 @@ def panels(
     return [Panel(title, x_axis, y_axis, series) for title, x_axis, series in drawn if series]
 
 
-def step_axis(standings: Standings) -> Axis:
+def _step_axis(standings: Standings) -> Axis:
     axis = Axis.through(STEP_TITLE, range(standings.steps))
     if seconds := notes.seconds_adapted_on(standings):
         return replace(axis, title="Speech adapted on (s)", label=lambda step: f"{seconds[int(step)]:g}")
     return axis
 
 
-def by_step(standings: Standings) -> Iterator[Block]:
-    steps, axis = range(standings.steps), step_axis(standings)
-    curves = [(name, axis, steps, standings.estimate[:, n]) for n, name in enumerate(standings.conditions)]
-    if len(steps) > 1 and (drawn := panels(standings, standings.metric, curves)):
+def step_chart(standings: Standings, metric: MetricInfo, name: str, caption: str) -> Iterator[Chart]:
+    """The metric against the step, with a panel for each condition. Nothing if there is only one step."""
+    steps, axis = range(standings.steps), _step_axis(standings)
+    estimate = standings.estimate if metric is standings.metric else standings.estimate_of(metric)
+    curves = [(title, axis, steps, estimate[:, n]) for n, title in enumerate(standings.conditions)]
+    if len(steps) > 1 and (drawn := panels(standings, metric, curves)):
         changes = f" {notes.TEST_SET_CHANGES}" * standings.record["timeline"]["test_set_changes"]
-        caption = f"{standings.metric.title} as adaptation goes on, under each condition. {_key(standings)}"
-        yield Chart("by-step", caption + changes, drawn)
+        yield Chart(name, caption + changes, drawn)
+
+
+def by_step(standings: Standings) -> Iterator[Block]:
+    caption = f"{standings.metric.title} as adaptation goes on, under each condition. {_key(standings)}"
+    return step_chart(standings, standings.metric, "by-step", caption)
 
 
 def by_severity(standings: Standings) -> Iterator[Block]:

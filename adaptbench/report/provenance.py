@@ -8,7 +8,7 @@ from adaptbench.base import counted, listing
 from adaptbench.report.document import Block, Listing, Table, labels, one_line
 from adaptbench.results import Standings
 from adaptbench.results.folder import AXES
-from adaptbench.stats import speaker_weights
+from adaptbench.stats.resampling import DRAWS
 
 
 def failures(standings: Standings) -> Iterator[Block]:
@@ -28,7 +28,6 @@ def making(standings: Standings) -> Iterator[Block]:
     protocol = ", ".join(
         f"{key} = {_shown(value)}" for key, value in record["suite"]["protocol"].items() if value
     )
-    draws = len(speaker_weights(1)) - 1
     facts = {
         "Corpus": _corpus(record["corpus"]),
         "Background": record["background"] and _corpus(record["background"]),
@@ -37,7 +36,7 @@ def making(standings: Standings) -> Iterator[Block]:
         "Audio": f"Used at {record['suite']['sample_rate']} Hz",
         "Seeds": listing(record["seeds"], 100),
         "Intervals": standings.has_intervals
-        and f"From {draws:,} resamples of the speakers, the same for every system. They allow for other "
+        and f"From {DRAWS:,} resamples of the speakers, the same for every system. They allow for other "
         "speakers of this kind, not for another background model or seed. Those tied with the best are a "
         "model confidence set at 95%.",
         "Made": f"{record['created']}, with " + ", ".join(map(" ".join, record["versions"].items())),

@@ -13,7 +13,7 @@ from adaptbench.runner.workspace import Workspace
 from adaptbench.stats import Measured
 from adaptbench.suite import Cell, Suite, SuiteSource
 from adaptbench.systems.keeping import Keep
-from adaptbench.tasks import TASKS, Outputs, Task
+from adaptbench.tasks import DEFAULTS, TASKS, Outputs, Task
 from adaptbench.tasks.measure import measure
 
 HIGHEST_DEFAULT_RATE = 16_000
@@ -56,7 +56,7 @@ class Plan:
 
 
 def make_plan(source: SuiteSource, workspace: Workspace) -> Plan:
-    suite = Suite.check(source, workspace.registry, {name: task.defaults for name, task in TASKS.items()})
+    suite = Suite.check(source, workspace.registry, DEFAULTS)
     table, where = suite.table, source.where
     task_type = TASKS[table.task]
     protocol = build_method(task_type.protocol_type, table.protocol, source.folder, f"{where}: protocol")

@@ -12,7 +12,7 @@ from adaptbench.runner.workspace import Workspace
 from adaptbench.signal import Audio, Features
 from adaptbench.suite import Cell, Choice, Suite, SuiteSource
 from adaptbench.systems.clips import Inlet
-from adaptbench.tasks import TASKS
+from adaptbench.tasks import DEFAULTS
 from adaptbench.tasks.checks import check_batch
 from adaptbench.tasks.hearing import processed
 
@@ -35,7 +35,7 @@ def tour(
     source: SuiteSource, file: Path, seconds: Seconds, channel: int | None, workspace: Workspace
 ) -> Tour:
     """The suite's corpus is opened only if a method learns from, or borrows, background speech."""
-    suite = Suite.check(source, workspace.registry, {name: task.defaults for name, task in TASKS.items()})
+    suite = Suite.check(source, workspace.registry, DEFAULTS)
     recording = Inlet(HIGHEST_DEFAULT_RATE).read(file, channel=channel)
     own_rate = recording.rate or HIGHEST_DEFAULT_RATE
     plan, rate = None, suite.table.sample_rate or min(own_rate, HIGHEST_DEFAULT_RATE)

@@ -5,5 +5,7 @@ from adaptbench.tasks.verification import Verification
 from adaptbench.tasks.words import WordRecognition
 
 TASKS: dict[str, type[Task]] = {task.name: task for task in (Verification, WordRecognition)}
+DEFAULTS = {name: task.defaults for name, task in TASKS.items()}
+"""By task, what a suite may leave out."""
 
-__all__ = ["TASKS", "Outputs", "Task"]
+__all__ = ["DEFAULTS", "TASKS", "Outputs", "Task"]

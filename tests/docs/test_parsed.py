@@ -17,7 +17,7 @@ from adaptbench.cli import main
 from adaptbench.registry import Registry, build_method
 from adaptbench.suite import Suite, read_suite, with_overrides
 from adaptbench.suite.suite import SuiteTable
-from adaptbench.tasks import TASKS
+from adaptbench.tasks import DEFAULTS, TASKS
 from manual import PAGES, ROOT, blocks, commands, mentions, prose
 
 REGISTRY = Registry()
@@ -36,7 +36,7 @@ def among_the_examples(tmp_path, monkeypatch):
 def check_suite(source, plugins=()):
     try:
         registry = Registry(plugins) if plugins else REGISTRY
-        table = Suite.check(source, registry, {name: task.defaults for name, task in TASKS.items()}).table
+        table = Suite.check(source, registry, DEFAULTS).table
         build_method(TASKS[table.task].protocol_type, table.protocol, source.folder, source.where)
     except InputError as error:
         if "does not exist" not in str(error):  # a file of the reader's own

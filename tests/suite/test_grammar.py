@@ -6,7 +6,7 @@ import pytest
 from adaptbench import Adaptation, Condition, InputError, InputPath
 from adaptbench.registry import Registry
 from adaptbench.suite import Suite, built_in_suites, read_suite, with_overrides
-from adaptbench.tasks import TASKS
+from adaptbench.tasks import DEFAULTS
 from small_runs import SUITE_FILE, small_suite
 
 
@@ -22,7 +22,7 @@ REGISTRY = Registry([Wrapper])
 
 def checked(suite, **overrides):
     source = with_overrides(read_suite(suite), **overrides)
-    return Suite.check(source, REGISTRY, {name: task.defaults for name, task in TASKS.items()})
+    return Suite.check(source, REGISTRY, DEFAULTS)
 
 
 def adaptations(**entries):

@@ -63,10 +63,9 @@ class Pmc(Adaptation):
 
     def fit(self, model: AcousticModel, background: Background) -> State:
         """The training speech's own noise, and how much louder it is than the model's loud Gaussians."""
-        sessions = [each.features for own in background.speakers() for each in own]
-        bands, floors, levels = Bands(sessions[0].description), [], []
-        for session in sessions:
-            audible = session.only(session.audible)
+        bands, floors, levels = Bands(next(background.each_session()).features.description), [], []
+        for session in background.each_session():
+            audible = session.features.only(session.features.audible)
             for number in np.flatnonzero(audible.lengths).tolist():
                 utterance = audible.take([number])
                 floors.append(bands.of(self._noise(utterance).mean(axis=0)))

@@ -4,17 +4,8 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import groupby
 
-from adaptbench import (
-    Adaptation,
-    Audio,
-    BackgroundInMemory,
-    Context,
-    Features,
-    FrontEnd,
-    Speaker,
-    Speech,
-    Utterance,
-)
+from adaptbench import Adaptation, Audio, Context, Features, Speaker, Speech, Utterance
+from adaptbench.methods import BackgroundInMemory, FrontEnd
 from adaptbench_plugins.adaptation.fmllr import Fmllr
 from adaptbench_plugins.adaptation.map import Map, RobustMap
 from adaptbench_plugins.adaptation.mllr import Mllr

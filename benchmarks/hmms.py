@@ -7,7 +7,9 @@ from itertools import pairwise
 import numpy as np
 from hmmlearn.hmm import GaussianHMM
 
-from adaptbench import Features, Floats, Gaussians, Grammar, HmmSet, Speech, Topology, best_paths, seeded
+from adaptbench import Features, Floats, Speech, seeded
+from adaptbench.toolkit.gmm import Gaussians
+from adaptbench.toolkit.hmm import Grammar, HmmSet, Topology, best_paths
 from benchmarks.race import Race, relative_difference
 from benchmarks.timing import cpu_seconds, gemm_floor
 

@@ -6,7 +6,8 @@ import numpy as np
 from llreval.pav_rocch import PAV, ROCCH
 from scipy.special import logit
 
-from adaptbench import Floats, Ints, Outcomes, seeded, speaker_weights
+from adaptbench import Floats, Ints, Outcomes, seeded
+from adaptbench.stats import speaker_weights
 from adaptbench_plugins.metrics.dcf import MinDcf
 from adaptbench_plugins.metrics.eer import Eer
 from benchmarks.race import Race

@@ -6,7 +6,9 @@ from functools import partial
 import numpy as np
 from sklearn.mixture import GaussianMixture
 
-from adaptbench import Context, Features, Floats, Gaussians, Mixture, Roc, Speaker, Speech, seeded
+from adaptbench import Context, Features, Floats, Mixture, Speaker, Speech, seeded
+from adaptbench.stats import Roc
+from adaptbench.toolkit.gmm import Gaussians
 from adaptbench_plugins.adaptation.map import Map
 from adaptbench_plugins.scoring.llr import Llr
 from benchmarks.race import Race, relative_difference

@@ -8,13 +8,14 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from unittest import mock
 
-from adaptbench import Method, Workspace
-from adaptbench.graph.schedule import upstream
+from adaptbench.engine.graph.schedule import upstream
+from adaptbench.engine.plan import make_plan
+from adaptbench.engine.suite import read_suite
+from adaptbench.engine.suite.grammar import EntryParser
+from adaptbench.engine.workspace import Workspace
+from adaptbench.methods import Method
 from adaptbench.registry import Registry
-from adaptbench.runner.plan import make_plan
-from adaptbench.suite import read_suite
-from adaptbench.suite.grammar import Grammar
-from adaptbench.testing.rig import seats
+from adaptbench.testing.fixtures import placements
 
 HEADER = ("Kind", "Method", "Task", "Small, ms", "10x the speakers", "5x the length, at 16 kHz")
 
@@ -35,17 +36,19 @@ def rows() -> Iterator[tuple[str, ...]]:
     registry = Registry()
     with TemporaryDirectory() as cache, mock.patch.dict(os.environ, ADAPTBENCH_CACHE=cache):
         for (kind, name), entry in sorted(registry.entries.items()):
-            if entry.built_in and kind != "corpus":
-                (method,) = Grammar(registry, Path()).methods(entry.method, _NEEDED.get(name, {}), name)
-                for rig, seated in seats(method):
-                    suite = dict(rig.plan.suite.source.table)
+            if entry.built_in and kind not in ("corpus", "task", "gate"):
+                (method,) = EntryParser(registry, Path()).methods(entry.method, _NEEDED.get(name, {}), name)
+                for fixture in placements(method):
+                    suite = dict(fixture.plan.suite.source.table)
                     suite |= {
-                        f"{axis}s": {"only": _entry(each.method)} for axis, each in rig.cell.choices.items()
+                        f"{axis}s": {"only": _entry(each.method)}
+                        for axis, each in fixture.cell.choices.items()
                     }
-                    suite[f"{kind}s"] = [seated] if kind == "metric" else {"only": _entry(seated)}
+                    if kind == "metric":
+                        suite["metrics"] = [method]
                     small, *larger = (_seconds(method, suite, *size) for size in _SIZES)
                     growth = (f"{each / small:.1f}x" if small else "" for each in larger)
-                    yield (kind, name, rig.plan.task.name, f"{1000 * small:,.0f}", *growth)
+                    yield (kind, name, fixture.plan.experiment.task.name, f"{1000 * small:,.0f}", *growth)
 
 
 def _entry(method: Method) -> Any:
@@ -56,7 +59,7 @@ def _seconds(
     method: Method, suite: dict[str, Any], corpus: dict[str, int], protocol: dict[str, int]
 ) -> float:
     """CPU time of the stages that name the method, reading their input and writing their result included."""
-    fixed = {} if suite.get("task") == "words" else {"panel_size": 4, "cohort": 8}
+    fixed = {} if suite["task"].name == "words" else {"panel_size": 4, "cohort": 8}
     sized = {"corpus": suite["corpus"] | corpus, "protocol": suite["protocol"] | protocol | fixed}
     with Workspace(jobs=0, quiet=True) as workspace:
         stages = upstream(make_plan(read_suite(suite | sized), workspace).targets(), stop=lambda _: False)

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from adaptbench import Audio, BackgroundInMemory, Draws, Speech
+from adaptbench import Audio, Draws, Speech
+from adaptbench.methods import BackgroundInMemory
 from adaptbench_plugins.conditions import array, bursts, channel, distortion, echo, lombard, noise, reverb
 from adaptbench_plugins.corpora.synthetic import Synthetic
 from adaptbench_plugins.frontends import (

@@ -7,8 +7,9 @@ import numpy as np
 import soundfile
 
 from adaptbench import seeded
-from adaptbench.graph import Cache, Graph
-from adaptbench.intake import Intake
+from adaptbench.engine import Graph
+from adaptbench.engine.graph import Cache
+from adaptbench.engine.intake import Intake
 from adaptbench.registry import Registry
 
 _registry = cache(Registry)

@@ -2,16 +2,10 @@
 
 import numpy as np
 
-from adaptbench import (
-    SILENCE,
-    BackgroundInMemory,
-    Features,
-    Gaussians,
-    Grammar,
-    HmmSet,
-    Speech,
-    Topology,
-)
+from adaptbench import Features, Speech
+from adaptbench.methods import BackgroundInMemory
+from adaptbench.toolkit.gmm import Gaussians
+from adaptbench.toolkit.hmm import SILENCE, Grammar, HmmSet, Topology
 
 WORDS = ("ah", "be", "do")
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 import adaptbench
-from adaptbench import BackgroundInMemory, Description, Features, Speech, seeded
+from adaptbench import Description, Features, Speech, seeded
+from adaptbench.methods import BackgroundInMemory, DevSpeakers
 
 GATED = {"use": "unsupervised", "adapt": "incremental", "gate": "cosine"}
 
@@ -13,9 +14,8 @@ def embeddings(vectors):
 
 
 def background_of(voices, held_out=()):
-    return BackgroundInMemory(
-        [[embeddings(own)] for own in voices], held_out=[[embeddings(own)] for own in held_out]
-    )
+    dev = [DevSpeakers(background_of(held_out))] if len(held_out) else []
+    return BackgroundInMemory([[embeddings(own)] for own in voices], supplies=dev)
 
 
 def voices(speakers=16, sessions=5, takes=7, dimensions=16, noise=0.5):

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from adaptbench import BackgroundInMemory, Context, Description, HmmSet, Mixture, Speaker, seeded
+from adaptbench import Context, Description, Mixture, Speaker, seeded
+from adaptbench.methods import BackgroundInMemory
+from adaptbench.toolkit.hmm import HmmSet
 from planted_hmms import draw_speech, planted_hmms
 from toy_speech import draw, speech_of
 

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 import adaptbench
 from adaptbench.cli import main
-from adaptbench.graph import Stage
+from adaptbench.engine import Stage
 
 COMMAND = [sys.executable, "-m", "adaptbench"]
 
@@ -31,6 +31,13 @@ models.gmm = { use = "gmm", components = 8, iterations = 3 }
 adaptations.map = "map"
 scorings.llr = "llr"
 """
+SMALL_WORDS_TOML = """
+task = "words"
+corpus = { use = "synthetic", speakers = 12, sessions = 3 }
+frontends.plain = ["mfcc", "deltas"]
+adaptations.none = "none"
+"""
+
 SUITE_FILE = """
 [corpus]
 use = "synthetic"
@@ -104,4 +111,4 @@ def adaptbench_command(*arguments):
 
 def without_html():
     """A context in which runs skip report.html, whose plots take longer than a small run."""
-    return mock.patch.object(import_module("adaptbench.runner.run"), "write_html")
+    return mock.patch.object(import_module("adaptbench.runner"), "write_html")

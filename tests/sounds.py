@@ -4,7 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from adaptbench import Audio, BackgroundInMemory, Draws
+from adaptbench import Audio, Draws
+from adaptbench.methods import BackgroundInMemory
 from adaptbench_plugins.corpora.synthetic import Synthetic
 
 RATE = 8000

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from adaptbench import Features, Gaussians, Mixture, Speech, seeded
+from adaptbench import Features, Mixture, Speech, seeded
+from adaptbench.toolkit.gmm import Gaussians
 
 
 def random_mixture(components, dimension, seed=1, covariance="diagonal", offset=0.0):

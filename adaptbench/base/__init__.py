@@ -7,8 +7,10 @@ from adaptbench.base.arrays import (
     Seconds,
     Table,
     blocks,
+    joined_tables,
     offsets_of,
     owners,
+    ragged,
     read_only,
     rows_in,
     rows_of,
@@ -16,14 +18,16 @@ from adaptbench.base.arrays import (
 )
 from adaptbench.base.errors import InputError, Unsuitable, counted, did_you_mean, listing
 from adaptbench.base.seeds import seeded
-from adaptbench.base.stored import State, Stored, stored_bytes
+from adaptbench.base.stored import Difference, Shared, State, Stored, stored_bytes
 
 __all__ = [
+    "Difference",
     "Floats",
     "InputError",
     "Ints",
     "Mask",
     "Seconds",
+    "Shared",
     "State",
     "Stored",
     "Table",
@@ -31,9 +35,11 @@ __all__ = [
     "blocks",
     "counted",
     "did_you_mean",
+    "joined_tables",
     "listing",
     "offsets_of",
     "owners",
+    "ragged",
     "read_only",
     "rows_in",
     "rows_of",

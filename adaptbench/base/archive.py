@@ -10,9 +10,11 @@ import mmap
 import struct
 import uuid
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xxhash
+from numpy.typing import NDArray
 
 from adaptbench.base.stored import State, flatten, rebuild
 
@@ -55,6 +57,11 @@ def write_archive(path: Path, state: State) -> None:
 
 def read_archive(path: Path, verify: bool = True) -> State:
     """The stored value. Its arrays are read-only, so no method can change another's input."""
+    return rebuild(*read_flattened(path, verify))
+
+
+def read_flattened(path: Path, verify: bool = True) -> tuple[Any, list[NDArray[Any]]]:
+    """What `flatten` gave for the stored value, before any class is built."""
     with path.open("rb") as file:
         small = path.stat().st_size < _MAP_FROM_BYTES
         data = memoryview(file.read() if small else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
@@ -71,4 +78,4 @@ def read_archive(path: Path, verify: bool = True) -> State:
         position += -position % _ALIGNMENT
         arrays.append(np.frombuffer(data, dtype, math.prod(shape), position).reshape(shape))
         position += arrays[-1].nbytes
-    return rebuild(header["tree"], arrays)
+    return header["tree"], arrays

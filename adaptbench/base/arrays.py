@@ -1,6 +1,7 @@
 """Utterances travel as one contiguous array; utterance `i` is rows `offsets[i]:offsets[i + 1]`."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -62,3 +63,23 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
 def blocks(count: int, size: int) -> Iterator[slice]:
     """Slices of at most `size` that cover `range(count)`."""
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def ragged(values: NDArray[Any], offsets: Ints) -> NDArray[np.object_]:
+    """A column of a `Table` with an array in each row, such as a confidence for each of its words."""
+    rows = (values[start:end] for start, end in pairwise(offsets.tolist()))
+    return np.fromiter(rows, object, len(offsets) - 1)
+
+
+def is_ragged(value: object) -> bool:
+    return (
+        isinstance(value, np.ndarray)
+        and value.dtype == object
+        and value.shape == (value.size or None,)
+        and all(isinstance(row, np.ndarray) and row.ndim for row in value)
+    )
+
+
+def joined_tables(tables: Sequence[Table]) -> Table:
+    """One below the other."""
+    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}

@@ -34,7 +34,8 @@ class _Commands(click.Group):
         except (click.ClickException, click.exceptions.Exit):
             raise
         except Exception as error:
-            from adaptbench.base.errors import InputError, StorageError, printable
+            from adaptbench.base import InputError
+            from adaptbench.base.errors import StorageError, printable
 
             if not isinstance(error, InputError | StorageError):
                 raise

@@ -11,7 +11,7 @@ def cache() -> None:
 @cache.command()
 def info() -> None:
     """Show where the cache is and how large."""
-    from adaptbench.graph import Cache
+    from adaptbench.engine.graph import Cache
 
     store = Cache.default()
     usage = store.usage()
@@ -30,7 +30,7 @@ def info() -> None:
 )
 def prune(keep_gb: float) -> None:
     """Delete cached stages. Run folders and fetched corpora are not touched."""
-    from adaptbench.graph import Cache
+    from adaptbench.engine.graph import Cache
 
     deleted = Cache.default().prune(keep_gb)
     click.echo(f"Deleted {deleted.entries:,} entries, {deleted.bytes / 1e6:,.1f} MB")

@@ -30,8 +30,9 @@ def compare(
     It gives their paired difference, its interval and p-value: overall, by condition and by step.
     Name a system by any part of its name that is unambiguous.
     """
-    from adaptbench.report import analysis, render
+    from adaptbench.report import analysis
     from adaptbench.report.formats import spreadsheet
+    from adaptbench.report.rendering import render
     from adaptbench.results import frames, load
 
     standings = load(folder, plugins).standings(metric)

@@ -29,9 +29,9 @@ def inspect(
     [corpus], with keep, drop and the rest applied.
     """
     from adaptbench.base.errors import printable
-    from adaptbench.intake.summary import summary
-    from adaptbench.runner import Workspace
-    from adaptbench.suite import read_suite, with_overrides
+    from adaptbench.engine.intake.summary import summary
+    from adaptbench.engine.suite import read_suite, with_overrides
+    from adaptbench.engine.workspace import Workspace
 
     if path.endswith(".toml"):
         suite, where = read_suite(path), f"{path}: corpus"
@@ -56,7 +56,7 @@ def fetch(name: str | None, origin: str | None, plugins: tuple[str, ...]) -> Non
     from rich.console import Console
 
     from adaptbench.base import InputError, did_you_mean
-    from adaptbench.intake.sources import sources
+    from adaptbench.engine.intake.sources import sources
     from adaptbench.registry import Registry
 
     downloads = {

@@ -32,10 +32,10 @@ def metrics(
     means the same speaker.
     """
     from adaptbench.base.errors import printable
-    from adaptbench.corpus import read_scores
+    from adaptbench.data import read_scores
     from adaptbench.methods import Metric
     from adaptbench.registry import Registry
-    from adaptbench.report import render
+    from adaptbench.report.rendering import render
     from adaptbench.report.score_file import Evaluation
 
     listed, values, unused = read_scores(scores, trials)

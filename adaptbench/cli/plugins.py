@@ -12,10 +12,10 @@ import click
 from adaptbench.cli.options import plugin_option
 
 if TYPE_CHECKING:
-    from adaptbench.registry import Entry
+    from adaptbench.registry import Registration
 
 # The registry's kinds, spelled out so that --help need not import it.
-KIND = click.Choice(("corpus", "condition", "frontend", "model", "adaptation", "scoring", "metric"))
+KINDS = ("task", "corpus", "condition", "frontend", "model", "adaptation", "gate", "scoring", "metric")
 
 
 @click.group()
@@ -24,12 +24,12 @@ def plugins() -> None:
 
 
 @plugins.command("list")
-@click.option("--kind", type=KIND, help="List only this kind.")
+@click.option("--kind", type=click.Choice(KINDS), help="List only this kind.")
 @plugin_option
 def list_(kind: str | None, plugins: tuple[str, ...]) -> None:
     """List the methods that a suite may name, and any plugin that is broken."""
-    from adaptbench.authoring.manual import Manual
-    from adaptbench.registry import KINDS, Registry
+    from adaptbench.registry import Registry
+    from adaptbench.testing.manual import Manual
 
     registry = Registry(plugins)
     names = max((len(name) for _, name in registry.entries), default=0)
@@ -59,11 +59,11 @@ def show(name: str, plugins: tuple[str, ...]) -> None:
 
 @plugins.command()
 @click.argument("name")
-@click.option("--kind", type=KIND, required=True)
+@click.option("--kind", type=click.Choice([*KINDS, "recogniser"]), required=True)
 @click.option("--package", is_flag=True, help="Write an installable project with a test, not one file.")
 def new(name: str, kind: str, package: bool) -> None:
     """Write NAME.py, a small working plugin to start from."""
-    from adaptbench.authoring.scaffold import Scaffold
+    from adaptbench.testing.scaffold import Scaffold
 
     scaffold = Scaffold(name.removesuffix(".py"), kind, package)
     click.echo(f"Wrote {', '.join(map(str, scaffold.write(Path())))}. Next:")
@@ -89,8 +89,9 @@ def check(file: str, settings: tuple[str, ...]) -> None:
     from adaptbench.testing.files import methods_in
 
     failed = False
-    for method in methods_in(file, settings):
-        fault = fault_in(method)
+    methods, classes = methods_in(file, settings)
+    for method in methods:
+        fault = fault_in(method, classes)
         _echo(
             f"{'FAIL' if fault else 'ok  '}  {method.kind} {method.name}"
             + (f": {fault.check}" if fault else "")
@@ -101,8 +102,8 @@ def check(file: str, settings: tuple[str, ...]) -> None:
     sys.exit(int(failed))
 
 
-def _page(entry: "Entry") -> Iterator[str]:
-    from adaptbench.authoring.manual import Manual
+def _page(entry: "Registration") -> Iterator[str]:
+    from adaptbench.testing.manual import Manual
 
     method, manual = entry.method, Manual(entry.method)
     tasks = f" for {', '.join(method.tasks)}" if method.tasks else ""
@@ -113,7 +114,7 @@ def _page(entry: "Entry") -> Iterator[str]:
     yield "\nParameters" if manual.parameters else "\nIt has no parameters."
     for each in manual.parameters:
         default = f" = {each.default}" if each.default else ""
-        yield f"  {each.name}{default}  ({'required; ' * each.required}{each.values})"
+        yield f"  {each.name}{default}  ({('required; ' if each.required else '')}{each.values})"
         yield from textwrap.wrap(each.meaning, 88, initial_indent=" " * 6, subsequent_indent=" " * 6)
 
 

@@ -41,8 +41,9 @@ def report(
     RUN is a folder that "adaptbench run" wrote. SYSTEM is any part of a name that is unambiguous.
     """
     from adaptbench.base.errors import printable
-    from adaptbench.report import export_figures, render, sections, several
+    from adaptbench.report import sections, several
     from adaptbench.report.formats import spreadsheet
+    from adaptbench.report.rendering import export_figures, render
     from adaptbench.results import load
 
     runs, by = several.named([load(folder, plugins) for folder in folders], metric), tuple(dict.fromkeys(by))
@@ -50,8 +51,13 @@ def report(
         emit(spreadsheet.render(several.leaderboards(runs, by, against)), form, out)
     else:
         plain_look = form == "table" and len(runs) == 1 and not by and not against
-        titles = sections.SECTIONS if form == "html" else sections.TABLES * (everything or plain_look)
-        emit(render(sections.report(runs, by, against, titles), form), form, out)
+        document = sections.report(
+            runs,
+            by,
+            against,
+            "everything" if form == "html" else "tables" if everything or plain_look else "leaderboard",
+        )
+        emit(render(document, form), form, out)
     if figures:
         for path in export_figures(runs, figures):
             click.echo(printable(f"Wrote {path}"), err=True)

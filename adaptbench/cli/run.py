@@ -45,21 +45,22 @@ def run(
     """
     from adaptbench import runner
     from adaptbench.base.errors import printable
-    from adaptbench.runner import telling
-    from adaptbench.runner.plan import make_plan
-    from adaptbench.suite import read_suite, with_overrides
+    from adaptbench.engine import messages
+    from adaptbench.engine.plan import make_plan
+    from adaptbench.engine.suite import read_suite, with_overrides
+    from adaptbench.engine.workspace import Workspace
 
     if dry_run:
         source = with_overrides(read_suite(suite), corpus, pattern, background, settings)
-        with runner.Workspace(**working) as workspace:
+        with Workspace(**working) as workspace:
             plan = make_plan(source, workspace)
-        click.echo(printable("\n".join([*telling.introduction(plan), *telling.dry_run(plan)])))
+        click.echo(printable("\n".join([*messages.introduction(plan), *messages.dry_run(plan)])))
         return
 
     result = runner.run(
         suite, corpus=corpus, pattern=pattern, background=background, out=out, set=settings, **working
     )
-    from adaptbench.report import print_summary
+    from adaptbench.report.rendering import print_summary
 
     print_summary(result)
     sys.exit(int(result.failed))

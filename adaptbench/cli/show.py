@@ -39,14 +39,14 @@ def show(
     It writes a picture for each front-end, the degraded and denoised audio, and a page that holds both.
     """
     from adaptbench.base.errors import printable
-    from adaptbench.runner.destination import default_folder
-    from adaptbench.runner.workspace import Workspace
-    from adaptbench.show import tour, write_tour
-    from adaptbench.suite import read_suite, with_overrides
+    from adaptbench.cli.clip_views import clip_views, write_views
+    from adaptbench.engine.suite import read_suite, with_overrides
+    from adaptbench.engine.workspace import Workspace
+    from adaptbench.results.destination import default_folder
 
     source = with_overrides(read_suite(suite), corpus, pattern, settings=settings)
     with Workspace(plugins, jobs=0) as workspace:
-        found = tour(source, audio_file, seconds, channel, workspace)
-    page, *files = write_tour(found, out or default_folder("show", source.name, audio_file.stem))
+        found = clip_views(source, audio_file, seconds, channel, workspace)
+    page, *files = write_views(found, out or default_folder("show", source.name, audio_file.stem))
     click.echo(printable("\n".join(map(str, files))))
     workspace.say(f"Open {page}")

@@ -7,7 +7,7 @@ import click
 @click.pass_context
 def suites(ctx: click.Context) -> None:
     """List the built-in suites."""
-    from adaptbench.suite import built_in_suites
+    from adaptbench.engine.suite import built_in_suites
 
     if ctx.invoked_subcommand is None:
         found = built_in_suites()
@@ -21,7 +21,7 @@ def suites(ctx: click.Context) -> None:
 def show(name: str) -> None:
     """Print a built-in suite, as a start for your own."""
     from adaptbench.base import InputError, did_you_mean
-    from adaptbench.suite import built_in_suites
+    from adaptbench.engine.suite import built_in_suites
 
     found = built_in_suites()
     if name not in found:

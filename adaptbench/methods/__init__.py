@@ -1,21 +1,32 @@
-"""The base class of each kind of plugin."""
+"""The contract of each kind of plugin, and what methods may require of each other."""
 
 from adaptbench.methods.adaptation import Adaptation, AdaptationChain, Effect
 from adaptbench.methods.background import Background, BackgroundInMemory
 from adaptbench.methods.condition import Condition, ConditionChain, Draws
-from adaptbench.methods.confidence import Confidence
-from adaptbench.methods.context import Context
+from adaptbench.methods.context import Claim, Context
 from adaptbench.methods.corpus import CorpusSource, Note
-from adaptbench.methods.detections import Detections, words_heard
 from adaptbench.methods.frontend import AudioStep, Extractor, FeatureStep, FrontEnd, FrontEndChain, Signal
 from adaptbench.methods.functions import audio_step, extractor, feature_step
-from adaptbench.methods.intrusion import Intrusion
+from adaptbench.methods.gate import Gate, GateScores
 from adaptbench.methods.method import ROLES, InputPath, Method, Role, Setting
 from adaptbench.methods.metric import Metric, Outcomes
 from adaptbench.methods.model import Model
-from adaptbench.methods.recognition import Evidence, Recogniser, RecogniserChain, Reviser
-from adaptbench.methods.rehearsal import rehearsals
-from adaptbench.methods.scoring import Normaliser, ScoreMatrix, Scorer, ScorerChain, Scoring, Verdict
+from adaptbench.methods.outputs import BadOutput, names_in
+from adaptbench.methods.recognition import Recogniser, RecogniserChain, Reviser
+from adaptbench.methods.requirements import (
+    Cohort,
+    DevSpeakers,
+    Embeddings,
+    Enrolment,
+    EvaluationCondition,
+    FeatureVectors,
+    Frames,
+    Transcripts,
+    Waveform,
+)
+from adaptbench.methods.scoring import Normaliser, ScoreMatrix, Scorer, ScorerChain, Scoring
+from adaptbench.methods.speaker import FeatureTransform, Speaker
+from adaptbench.methods.trained_model import DecoderInput, TrainedModel
 
 __all__ = [
     "ROLES",
@@ -24,21 +35,30 @@ __all__ = [
     "AudioStep",
     "Background",
     "BackgroundInMemory",
+    "BadOutput",
+    "Claim",
+    "Cohort",
     "Condition",
     "ConditionChain",
-    "Confidence",
     "Context",
     "CorpusSource",
-    "Detections",
+    "DecoderInput",
+    "DevSpeakers",
     "Draws",
     "Effect",
-    "Evidence",
+    "Embeddings",
+    "Enrolment",
+    "EvaluationCondition",
     "Extractor",
     "FeatureStep",
+    "FeatureTransform",
+    "FeatureVectors",
+    "Frames",
     "FrontEnd",
     "FrontEndChain",
+    "Gate",
+    "GateScores",
     "InputPath",
-    "Intrusion",
     "Method",
     "Metric",
     "Model",
@@ -55,10 +75,12 @@ __all__ = [
     "Scoring",
     "Setting",
     "Signal",
-    "Verdict",
+    "Speaker",
+    "TrainedModel",
+    "Transcripts",
+    "Waveform",
     "audio_step",
     "extractor",
     "feature_step",
-    "rehearsals",
-    "words_heard",
+    "names_in",
 ]

@@ -2,22 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import combinations
-from typing import ClassVar, Literal, TypeAlias, get_args
+from typing import Any, ClassVar, Literal, TypeAlias, get_args
 
-import numpy as np
 from pydantic import Field
 
-from adaptbench.base import Floats, State, Unsuitable
+from adaptbench.base import State, Unsuitable
+from adaptbench.data import Speech
 from adaptbench.methods.background import Background
 from adaptbench.methods.context import Context
-from adaptbench.methods.method import Method, Setting
-from adaptbench.models import AcousticModel, Speaker
-from adaptbench.signal import Speech
+from adaptbench.methods.method import Method
+from adaptbench.methods.speaker import Speaker
 
 Effect: TypeAlias = Literal["transforms", "moves", "replaces", "redraws"]
-"""What an adaptation does to a mixture, from the least to the most: it transforms only the features, moves
-the Gaussians, replaces them by the speaker's own at enrolment, or draws unrelated ones at every session."""
+"""What an adaptation does to the model, from the least to the most: it transforms only the features, moves
+the parameters, replaces them by the speaker's own at enrolment, or draws unrelated ones at every session."""
 
 
 class Adaptation(Method):
@@ -28,11 +26,11 @@ class Adaptation(Method):
     @classmethod
     def chain(cls, steps: Sequence["Adaptation"]) -> "Adaptation":
         if not steps:
-            raise Unsuitable('An adaptation cannot be an empty list. For no adaptation, write "none".')
+            raise Unsuitable("An adaptation cannot be an empty list. Name one, even if it is to do nothing.")
         if len({step.supervised for step in steps if step.follows_speakers}) > 1:
             raise Unsuitable(
                 "A chain is fed one stream, with labels or without, so it cannot mix supervised and "
-                'unsupervised steps. Wrap the whole chain: { use = "unsupervised", adapt = [...] }.'
+                "unsupervised steps. Wrap the whole chain in the unsupervised step, as its `adapt`."
             )
         return steps[0] if len(steps) == 1 else AdaptationChain(steps=tuple(steps))
 
@@ -43,7 +41,8 @@ class Adaptation(Method):
 
     @property
     def per_utterance(self) -> bool:
-        return self.overrides(Adaptation, "for_utterance")
+        """Whether it adapts at test time."""
+        return self.overrides(Adaptation, "for_utterance") or self.overrides(Adaptation, "compensate")
 
     @property
     def follows_speakers(self) -> bool:
@@ -55,35 +54,19 @@ class Adaptation(Method):
         return "moves"
 
     @property
-    def needs_background_gaussians(self) -> bool:
-        """Whether what `fit` learns is laid out by the background model's Gaussians."""
-        return False
-
-    @property
-    def needs_words(self) -> bool:
-        """Whether it aligns speech with the model. HMMs then recognise unlabelled speech first."""
-        return True
-
-    @property
-    def needs_audio(self) -> bool:
-        """Whether it has its speech `re_extracted`."""
-        return False
-
-    @property
-    def needs_strangers(self) -> bool:
-        """Whether `fit` reads `background.strangers()`."""
-        return False
+    def uses_background(self) -> bool:
+        return self.overrides(Adaptation, "fit")
 
     def parts(self) -> list["Adaptation"]:
         """This adaptation and those nested in it. What any of them needs, the whole needs."""
         return [each for each in self.walk() if isinstance(each, Adaptation)]
 
-    def fit(self, model: AcousticModel, background: Background) -> State:
+    def fit(self, model: Any, background: Background) -> State:
         """Learn from the background speakers. The result comes back as `context.learned`."""
         return None
 
     def enrol(self, session: Speech, context: Context) -> Speaker:
-        """The speaker after a first session that is known to be theirs. Only verification enrols."""
+        """The speaker after a first session that is known to be theirs. Not every task enrols."""
         return self.update(Speaker(context.model), session, context)
 
     def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
@@ -91,21 +74,31 @@ class Adaptation(Method):
         return speaker
 
     def for_utterance(self, speaker: Speaker, utterance: Speech, context: Context) -> Speaker:
-        """The speaker to use for one unlabelled test utterance. It is thrown away afterwards."""
-        return speaker
+        """The speaker to use for one unlabelled test utterance. It is thrown away afterwards.
 
+        This is the short way to adapt at test time. To work on a batch, define `estimate` and `compensate`.
+        """
+        if not self.overrides(Adaptation, "compensate"):
+            return speaker
+        return self.compensate(speaker, self.estimate([speaker], [utterance], context)[0], context)
 
-def admitted(before: Speaker, after: Speaker, session: Speech, context: Context) -> Floats:
-    """How much an update took of each utterance: what it says, or else all; none if it changed nothing."""
-    return np.asarray(np.prod([np.full(len(session), float(after is not before)), *context.admitted], axis=0))
+    def estimate(
+        self, speakers: Sequence[Speaker], utterances: Sequence[Speech], context: Context
+    ) -> Sequence[Any]:
+        """A compensation for each unlabelled test utterance, such as its noise, under `speakers[i]`.
 
+        Each must not depend on the other utterances. Where speakers are compared, it is estimated once,
+        under the background model, and applied to that and to every claimed speaker alike.
+        """
+        return utterances
 
-def _title(step: Adaptation) -> str:
-    return " of ".join(each.name for each in step.parts() if not isinstance(each, AdaptationChain))
+    def compensate(self, speaker: Speaker, compensation: Any, context: Context) -> Speaker:
+        """The speaker to use for the utterance that `compensation` was estimated from."""
+        return self.for_utterance(speaker, compensation, context)
 
 
 class AdaptationChain(Adaptation):
-    """Each adaptation starts from the model, and hears the features, that the one before produced."""
+    """Each adaptation starts from the model, and gets the features, that the one before produced."""
 
     steps: tuple[Adaptation, ...] = Field(min_length=1)
 
@@ -126,30 +119,11 @@ class AdaptationChain(Adaptation):
         effects = [step.effect for step in self.steps if step.follows_speakers]
         return max(effects, key=get_args(Effect).index, default="moves")
 
-    def check(self, setting: Setting) -> None:
-        if setting.task != "verification":
-            return  # a speaker's own HMMs keep the Gaussians that they are given, as their prior
-        own = ("replaces", "redraws")
-        for first, second in combinations([step for step in self.steps if step.follows_speakers], 2):
-            if second.effect in own and first.effect != "transforms":
-                raise Unsuitable(
-                    f"{_title(second)} trains a model of the speaker's own, which would discard what "
-                    f"{_title(first)} has learned. Use one of the two."
-                )
-            if first.effect == "redraws":
-                raise Unsuitable(
-                    f"{_title(first)} trains new Gaussians at every session, so {_title(second)} would pool "
-                    "the statistics of unrelated ones. Use one of the two."
-                )
-        if self.effect in own and (
-            tied := [each for each in self.parts() if each.needs_background_gaussians]
-        ):
-            raise Unsuitable(
-                f"{tied[0].name} is fitted on the background model's Gaussians, but this chain replaces them "
-                "by the speaker's own. Chain it with a method that moves them, such as map."
-            )
+    @property
+    def uses_background(self) -> bool:
+        return False  # its members answer for themselves
 
-    def fit(self, model: AcousticModel, background: Background) -> State:
+    def fit(self, model: Any, background: Background) -> State:
         return [step.fit(model, background) for step in self.steps]
 
     def enrol(self, session: Speech, context: Context) -> Speaker:
@@ -158,13 +132,27 @@ class AdaptationChain(Adaptation):
     def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
         return self._through(lambda step, *given: step.update(*given), speaker.state, session, context)
 
-    def for_utterance(self, speaker: Speaker, utterance: Speech, context: Context) -> Speaker:
-        for number, (step, own) in enumerate(self._with_contexts(context)):
-            if step.per_utterance:
-                member = speaker.state and speaker.state[number]
-                adapted = step.for_utterance(replace(speaker, state=member and member.state), utterance, own)
-                speaker = replace(adapted, state=speaker.state)
+    def estimate(
+        self, speakers: Sequence[Speaker], utterances: Sequence[Speech], context: Context
+    ) -> Sequence[Any]:
+        """For each utterance, a compensation for each step that adapts at test time."""
+        found: list[Sequence[Any]] = []
+        for number, step, own in self._at_test_time(context):
+            given = speakers
+            if found and step.overrides(Adaptation, "estimate"):
+                so_far = zip(speakers, zip(*found, strict=True), strict=True)
+                given = [self.compensate(speaker, earlier, context) for speaker, earlier in so_far]
+            found.append(step.estimate([_as_member(each, number) for each in given], utterances, own))
+        return list(zip(*found, strict=True)) or [()] * len(utterances)
+
+    def compensate(self, speaker: Speaker, compensation: Any, context: Context) -> Speaker:
+        for (number, step, own), each in zip(self._at_test_time(context), compensation, strict=False):
+            speaker = replace(step.compensate(_as_member(speaker, number), each, own), state=speaker.state)
         return speaker
+
+    def _at_test_time(self, context: Context) -> list[tuple[int, Adaptation, Context]]:
+        steps = enumerate(self._with_contexts(context))
+        return [(number, step, own) for number, (step, own) in steps if step.per_utterance]
 
     def _with_contexts(self, context: Context) -> list[tuple[Adaptation, Context]]:
         learned = context.learned or [None] * len(self.steps)
@@ -177,16 +165,20 @@ class AdaptationChain(Adaptation):
         session: Speech,
         context: Context,
     ) -> Speaker:
-        model, taken = context.model, []
+        model = context.model
         advanced: list[Speaker | None] = []
         for number, (step, own) in enumerate(self._with_contexts(context)):
             # A member that has learned nothing yet is None, and follows the one before.
-            blank, own = Speaker(model), replace(own, model=model, admitted=[])
+            blank, own = Speaker(model), replace(own, model=model)
             before = (members[number] if members else None) or blank
             after = advance(step, before, session, own)
             advanced.append(None if after is blank else after)
-            taken.append(admitted(before, after, session, own))
             model, session = after.model, after.transformed(session)
-        context.admitted.append(np.max(taken, axis=0))  # what any member lets in reaches the model
         transforms = tuple(each for member in advanced if member for each in member.transforms)
         return Speaker(model, advanced, transforms)
+
+
+def _as_member(speaker: Speaker, number: int) -> Speaker:
+    """With the state of the chain's nth step."""
+    member = speaker.state and speaker.state[number]
+    return replace(speaker, state=member and member.state)

@@ -3,17 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from adaptbench.base import Floats, Unsuitable, seeded
-from adaptbench.models import AcousticModel
-from adaptbench.signal import Audio, Speech
+from adaptbench.data import Audio, Speech
 
 if TYPE_CHECKING:
     from adaptbench.methods.condition import Condition
     from adaptbench.methods.model import Model
+
+
+T = TypeVar("T")
 
 
 class Background(ABC):
@@ -43,19 +45,19 @@ class Background(ABC):
             raise Unsuitable("The front-end found no speech from any background speaker.")
         return np.asarray(features.frames[features.speech])
 
-    def strangers(self) -> Sequence[Sequence[Speech]]:
-        """Speakers on whom nothing was trained: for an adaptation that `needs_strangers`, the dev ones."""
-        return ()
+    def supplied(self, kind: type[T]) -> T | None:
+        """Something of the task's that the method `requires`, such as `DevSpeakers`; None if it has none."""
+        return None
 
     def audio(self) -> Audio:
         """The recordings before any condition or front-end, in the order of `speech`."""
         raise Unsuitable("This background has no audio.")
 
     def under(self, condition: "Condition") -> "Background":
-        """The same speakers heard under one more condition, as multi-style training needs."""
+        """The same speakers under one more condition, as multi-style training needs."""
         raise Unsuitable("This background has no audio to corrupt.")
 
-    def trained(self, model: "Model") -> AcousticModel:
+    def trained(self, model: "Model") -> Any:
         """`model` trained on this background."""
         return model.train(self)
 
@@ -70,13 +72,13 @@ class BackgroundInMemory(Background):
     sessions: Sequence[Sequence[Speech]]
     recordings: Audio | None = None
     seed: int = 1
-    held_out: Sequence[Sequence[Speech]] = ()
+    supplies: Sequence[object] = ()
 
     def speakers(self) -> Sequence[Sequence[Speech]]:
         return self.sessions
 
-    def strangers(self) -> Sequence[Sequence[Speech]]:
-        return self.held_out
+    def supplied(self, kind: type[T]) -> T | None:
+        return next((each for each in self.supplies if isinstance(each, kind)), None)
 
     def audio(self) -> Audio:
         return super().audio() if self.recordings is None else self.recordings

@@ -1,4 +1,4 @@
-"""Conditions: what happens to speech before a system hears it."""
+"""Conditions: what happens to speech before it reaches a system."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,14 +8,14 @@ import numpy as np
 from pydantic import Field
 
 from adaptbench.base import seeded
+from adaptbench.data import Audio, Features
 from adaptbench.methods.background import Background
 from adaptbench.methods.method import Method, Role
-from adaptbench.signal import Audio, Features
 
 
 @dataclass(frozen=True)
 class Draws:
-    """Randomness that belongs to an utterance or a session, so every system hears the same noise.
+    """Randomness that belongs to an utterance or a session, so every system gets the same noise.
 
     It does not depend on a condition's parameters: a sweep over SNR scales one stretch of noise.
     """
@@ -47,7 +47,7 @@ class Draws:
 
 
 class Condition(Method):
-    """Override `corrupt_audio`, `corrupt_features` or both."""
+    """Override `corrupt_audio`, `corrupt_features` or both. For `draws.background`, set `uses_background`."""
 
     kind: ClassVar[str] = "condition"
 
@@ -56,11 +56,6 @@ class Condition(Method):
     @classmethod
     def chain(cls, steps: Sequence["Condition"]) -> "ConditionChain":
         return ConditionChain(steps=tuple(steps))
-
-    @property
-    def uses_background(self) -> bool:
-        """Whether it needs `draws.background`, as babble does."""
-        return False
 
     @property
     def alters_audio(self) -> bool:

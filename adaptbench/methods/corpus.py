@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import ClassVar, TypeAlias
 
 from adaptbench.base import Seconds
-from adaptbench.corpus import Download, Recording, Utterance, read_recording
+from adaptbench.data import Download, Recording, Utterance, read_recording
 from adaptbench.methods.method import Method
 
 Note: TypeAlias = Callable[[str], None]
@@ -14,6 +14,8 @@ Note: TypeAlias = Callable[[str], None]
 
 
 class CorpusSource(Method):
+    """Define `utterances`."""
+
     kind: ClassVar[str] = "corpus"
 
     simulated: ClassVar[bool] = False

@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Literal, TypeAlias
 from pydantic import Field
 
 from adaptbench.base import Floats, State, Unsuitable
+from adaptbench.data import Audio, Description, Features
 from adaptbench.methods.background import Background
 from adaptbench.methods.method import ROLES, Method, Role
-from adaptbench.signal import Audio, Description, Features
 
 Signal: TypeAlias = Literal["the other microphones", "the far-end signal"]
 """What audio may hold beside its first channel."""
@@ -33,7 +33,7 @@ class FrontEnd(Method):
         return False
 
     @property
-    def learns(self) -> bool:
+    def uses_background(self) -> bool:
         return self.overrides(FrontEnd, "fit")
 
     def fit(self, background: Background) -> State:

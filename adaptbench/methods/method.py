@@ -8,8 +8,9 @@ from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
 
-from adaptbench.base import Unsuitable
-from adaptbench.signal import Description
+from adaptbench.base import Unsuitable, listing
+from adaptbench.data import Description
+from adaptbench.methods.trained_model import TrainedModel
 
 Role: TypeAlias = Literal["background", "enrol", "adapt", "test"]
 ROLES: tuple[Role, ...] = ("background", "enrol", "adapt", "test")
@@ -40,6 +41,26 @@ class Setting:
     """Of the front-end's output."""
     frontend: "Method"
     model: "Method"
+    provided: tuple[type, ...] = ()
+    """What the task, the front-end, the model and the scoring provide."""
+
+    def provides(self, kind: type) -> bool:
+        return any(issubclass(each, kind) for each in self.provided)
+
+    def require(self, method: "Method", kind: type) -> None:
+        # A model that does not say what it trains is taken on trust.
+        unknown = issubclass(kind, TrainedModel) and not self.provides(TrainedModel)
+        if not unknown and not self.provides(kind):
+            raise Unsuitable(f"{method.name} needs {getattr(kind, 'needed_as', kind.__name__)}.")
+
+    def admit(self, top: "Method") -> None:
+        """Raise `Unsuitable` unless `top`, and every method nested in it, can work here."""
+        for method in top.walk():
+            if method.tasks is not None and self.task not in method.tasks:
+                raise Unsuitable(f"{method.name} serves the task {listing(method.tasks)}, not {self.task}.")
+            for kind in method.requirements():
+                self.require(method, kind)
+            method.check(self)
 
 
 class Method(BaseModel):
@@ -54,7 +75,11 @@ class Method(BaseModel):
     name: ClassVar[str]
     """What suites call it. By default the class name: `RobustMap` is `robust-map`."""
     tasks: ClassVar[tuple[str, ...] | None] = None
-    """The tasks it serves. None: all."""
+    """The names of the tasks that it is kept to. None: any that meets its requirements."""
+    requires: ClassVar[tuple[type, ...]] = ()
+    """What it cannot work without: a kind of model, of features or of output, or something of the task's."""
+    provides: ClassVar[tuple[type, ...]] = ()
+    """What it gives the other methods: for a model, the class that `train` returns."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -76,6 +101,15 @@ class Method(BaseModel):
             return [step for steps in fields for step in steps if isinstance(step, Method)]
         return {"use": self.name, **dict(self)}
 
+    def requirements(self) -> tuple[type, ...]:
+        """`requires`. Override it if what the method needs depends on its parameters."""
+        return self.requires
+
+    @property
+    def uses_background(self) -> bool:
+        """Whether it learns from, or borrows, the background speakers' speech."""
+        return False
+
     def check(self, setting: Setting) -> None:
         """Raise `Unsuitable`, with the reason, if the method cannot work in `setting`."""
 
@@ -90,3 +124,8 @@ class Method(BaseModel):
             for item in value if isinstance(value, tuple | list) else (value,):
                 if isinstance(item, Method):
                     yield from item.walk()
+
+
+def required_by(top: Method) -> tuple[type, ...]:
+    """What a method, and those nested in it, require."""
+    return tuple(kind for method in top.walk() for kind in method.requirements())

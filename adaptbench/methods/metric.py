@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from adaptbench.base import Floats, Ints
 from adaptbench.methods.method import Method
+from adaptbench.methods.requirements import DevSpeakers
 from adaptbench.stats import Pairs, Roc, RocByPair, Span
 
 
@@ -19,7 +20,7 @@ class Outcomes:
     """One cell's trials at one step, seed and fold."""
 
     columns: Mapping[str, NDArray[Any]]
-    """The task's table: `score` and `target` for verification."""
+    """The task's table: its trials and their outputs, such as `target` and `score`."""
     speaker: Ints
     """Whose model each row used, as a column of the weights."""
     talker: Ints
@@ -90,6 +91,8 @@ class Outcomes:
 
 
 class Metric(Method):
+    """Define `measure`."""
+
     kind: ClassVar[str] = "metric"
 
     columns: ClassVar[tuple[str, ...]] = ("score", "target")
@@ -102,6 +105,9 @@ class Metric(Method):
     """Whether reports show it as a percentage."""
     span: ClassVar[Span] = "any"
     """The values it can take, which its interval keeps to: `fraction`, `positive` or `any`."""
+
+    def requirements(self) -> tuple[type, ...]:
+        return (*self.requires, DevSpeakers) if self.needs_dev else self.requires
 
     @property
     def remark(self) -> str:

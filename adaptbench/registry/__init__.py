@@ -2,6 +2,6 @@
 
 from adaptbench.registry.building import build_method
 from adaptbench.registry.hooks import hookimpl
-from adaptbench.registry.registry import KINDS, Entry, Plugin, Registry
+from adaptbench.registry.registry import KINDS, Plugin, Registration, Registry
 
-__all__ = ["KINDS", "Entry", "Plugin", "Registry", "build_method", "hookimpl"]
+__all__ = ["KINDS", "Plugin", "Registration", "Registry", "build_method", "hookimpl"]

@@ -34,7 +34,11 @@ def as_plugin(module: ModuleType) -> object:
     """The module itself if it implements the hook; otherwise a provider of its public, concrete methods."""
     if hasattr(module, "adaptbench_methods"):
         return module
-    return Provider(
+    return Provider(methods_defined_in(module))
+
+
+def methods_defined_in(module: ModuleType) -> list[type[Method]]:
+    return [
         value
         for name, value in vars(module).items()
         if inspect.isclass(value)
@@ -43,4 +47,4 @@ def as_plugin(module: ModuleType) -> object:
         and not name.startswith("_")
         and ABC not in value.__bases__
         and not inspect.isabstract(value)
-    )
+    ]

@@ -10,7 +10,7 @@ from types import ModuleType
 
 import cloudpickle
 
-from adaptbench.graph.source import dependencies, mark_loaded
+from adaptbench.registry.source import dependencies, mark_loaded
 
 _folders: list[str] = []
 _helpers: set[str] = set()

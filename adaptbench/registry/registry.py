@@ -13,17 +13,18 @@ from typing import TypeAlias
 import pluggy
 
 from adaptbench.base import InputError, did_you_mean
-from adaptbench.methods.method import Method, kebab_case
+from adaptbench.methods import Method
+from adaptbench.methods.method import kebab_case
 from adaptbench.registry import hooks
 from adaptbench.registry.loose import load_files
 
-KINDS = ("corpus", "condition", "frontend", "model", "adaptation", "scoring", "metric")
+KINDS = ("task", "corpus", "condition", "frontend", "model", "adaptation", "gate", "scoring", "metric")
 
 Plugin: TypeAlias = str | PathLike[str] | type[Method]
 
 
 @dataclass(frozen=True)
-class Entry:
+class Registration:
     method: type[Method]
     origin: str
     """The module or file that provides it."""
@@ -52,7 +53,7 @@ class Registry:
     """Installed plugins (entry-point group `adaptbench`), plus the given files and classes."""
 
     def __init__(self, plugins: Iterable[Plugin] = ()) -> None:
-        self.entries: dict[tuple[str, str], Entry] = {}
+        self.entries: dict[tuple[str, str], Registration] = {}
         self.given: list[type[Method]] = []
         """The methods of `plugins`, as opposed to the installed ones."""
         self.broken: dict[str, str] = {}
@@ -78,7 +79,7 @@ class Registry:
             raise InputError(f'"{name}" is a method of kind {others[0]}, not {kind}.')
         raise self._unknown(kind, name, self.of_kind(kind))
 
-    def named(self, name: str) -> list[Entry]:
+    def named(self, name: str) -> list[Registration]:
         """The methods of any kind that go by this name."""
         found = [
             self.entries[key] for key in self.entries if key[1] == self._spelled(name) and self.find(*key)
@@ -87,7 +88,7 @@ class Registry:
             raise self._unknown("method", name, self.entries.values())
         return found
 
-    def of_kind(self, kind: str) -> list[Entry]:
+    def of_kind(self, kind: str) -> list[Registration]:
         return [self.entries[key] for key in sorted(self.entries) if key[0] == kind]
 
     def problems(self) -> list[str]:
@@ -99,7 +100,7 @@ class Registry:
         known = {known for _, known in self.entries}
         return kebab_case(name) if name not in known and kebab_case(name) in known else name
 
-    def _unknown(self, kind: str, name: str, known: Iterable[Entry]) -> InputError:
+    def _unknown(self, kind: str, name: str, known: Iterable[Registration]) -> InputError:
         hint = did_you_mean(name, {entry.method.name for entry in known})
         return InputError("\n".join([f'There is no {kind} called "{name}". {hint}', *self.problems()]))
 
@@ -160,7 +161,7 @@ class Registry:
     def _enter(self, method: type[Method], origin: str) -> str | None:
         """Returns why the name can no longer be used, if another method has it."""
         key = (method.kind, method.name)
-        known = self.entries.setdefault(key, Entry(method, origin))
+        known = self.entries.setdefault(key, Registration(method, origin))
         if known.method is method:
             return None
         self._clashes[key] = (
@@ -170,7 +171,7 @@ class Registry:
         return self._clashes[key]
 
 
-def _file_of(entry: Entry) -> Path | None:
+def _file_of(entry: Registration) -> Path | None:
     file = getattr(sys.modules.get(entry.origin), "__file__", None)
     return Path(file).resolve() if file else None
 

@@ -7,15 +7,15 @@ import pandas as pd
 
 from adaptbench.base import counted
 from adaptbench.report import notes
-from adaptbench.report.document import Block, Column, Document, Entry, Section, Table, labels
+from adaptbench.report.document import Block, Column, Document, Entry, ReportTable, Section, labels
 from adaptbench.report.wording import Digits, p_value
-from adaptbench.results import Standings, System, frames
+from adaptbench.results import RankedSystem, Standings, frames
 from adaptbench.stats import ALPHA
 
 _WORST_SPEAKERS = 5
 
 
-def comparison(standings: Standings, first: System, second: System) -> Document:
+def comparison(standings: Standings, first: RankedSystem, second: RankedSystem) -> Document:
     frame, metric = frames.comparison(standings, first, second), standings.metric
     digits = Digits.suiting(metric, frame[["first", "second"]].to_numpy())
     places = [
@@ -30,16 +30,21 @@ def comparison(standings: Standings, first: System, second: System) -> Document:
     ]
     remarks = [
         notes.averaging(standings).replace("Each figure", "The overall figure"),
-        *[notes.INTERVALS] * standings.has_intervals,
-        *["The p-values of conditions and steps, but not their intervals, have Holm's correction."]
-        * (standings.has_intervals and len(frame) > 1),
+        *([notes.INTERVALS] if standings.has_intervals else []),
+        *(
+            ["The p-values of conditions and steps, but not their intervals, have Holm's correction."]
+            if standings.has_intervals and len(frame) > 1
+            else []
+        ),
         *notes.shared(first, standings.varying),
         *notes.remarks(standings, [first, second]),
         *filter(None, [metric.remark]),
     ]
     a, b = standings.short_name(first), standings.short_name(second)
     difference, p = frame["difference"][0], frame["p"][0]
-    gap = digits.finer(frame["difference"].to_numpy())(abs(difference)) + " points" * metric.percent
+    gap = digits.finer(frame["difference"].to_numpy())(abs(difference)) + (
+        " points" if metric.percent else ""
+    )
     ahead, behind = (a, b) if metric.sign * difference < 0 else (b, a)
     chance = f"p {'<' if p < 0.001 else '='} {p_value(p).text.lstrip('<')}"
     if difference == 0:
@@ -49,7 +54,7 @@ def comparison(standings: Standings, first: System, second: System) -> Document:
     else:
         doubt = chance if standings.has_intervals else "too few speakers to test"
         answer = f"{ahead} leads {behind} by {gap} in {metric.title}, which may be chance ({doubt})."
-    table = Table(f"{digits.heading} of A = {a} and B = {b}", columns, remarks)
+    table = ReportTable(f"{digits.heading} of A = {a} and B = {b}", columns, remarks)
     return Document(
         notes.title(standings), [Section("Comparison", [table])], answer, notes.caveats(standings)
     )
@@ -73,10 +78,10 @@ def effects(standings: Standings) -> Iterator[Block]:
     remarks = [
         "Each row is the mean over the pairs of ranked systems that differ in nothing else, and starts "
         "from the suite's first entry on that axis.",
-        *[f"{notes.INTERVALS} The p-values have Holm's correction."] * standings.has_intervals,
+        *([f"{notes.INTERVALS} The p-values have Holm's correction."] if standings.has_intervals else []),
     ]
     caption = f"What each choice changes in {standings.metric.title}, all else equal"
-    yield Table(caption, columns, remarks, brief=True)
+    yield ReportTable(caption, columns, remarks, brief=True)
 
 
 def sweeps(standings: Standings) -> Iterator[Block]:
@@ -89,7 +94,7 @@ def sweeps(standings: Standings) -> Iterator[Block]:
     digits = Digits.suiting(standings.metric, tested.value)
     folds = [sum(each is option for each in system.chosen) for option, system in options]
     columns = [
-        labels("System", [standings.short_name(option) for option in tried]),
+        labels("RankedSystem", [standings.short_name(option) for option in tried]),
         Column("Dev", [digits.entry(value) for value in dev]),
         Column("Chosen in", [Entry(counted(count, "fold") if count else "", order=count) for count in folds]),
         Column("Test", list(map(digits.entry, tested.value, *tested.interval(standings.metric.span)))),
@@ -97,7 +102,7 @@ def sweeps(standings: Standings) -> Iterator[Block]:
     remark = (
         "The leaderboard has what the dev speakers chose. The best test figure here is flattered by chance."
     )
-    yield Table(f"{digits.heading} of each value that was tried", columns, [remark])
+    yield ReportTable(f"{digits.heading} of each value that was tried", columns, [remark])
 
 
 def worst_speakers(standings: Standings) -> Iterator[Block]:
@@ -120,11 +125,13 @@ def worst_speakers(standings: Standings) -> Iterator[Block]:
     ]
     remark = (
         "Each figure is from one speaker's model, at the last step"
-        + ", as a mean over conditions" * (len(standings.conditions) > 1)
+        + (", as a mean over conditions" if len(standings.conditions) > 1 else "")
         + ". It rests on few trials, so take it as a hint of whose recordings to listen to."
     )
     caption = f"{digits.heading} of the speakers who fare worst with the leading system"
-    yield Table(caption, [labels("Speaker", [*names, f"median of all {len(tested)}"]), *columns], [remark])
+    yield ReportTable(
+        caption, [labels("Speaker", [*names, f"median of all {len(tested)}"]), *columns], [remark]
+    )
 
 
 def _differences(title: str, frame: pd.DataFrame, digits: Digits) -> list[Column]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from adaptbench.base import listing
 from adaptbench.report import notes
-from adaptbench.report.document import Column, Entry, Table, labels
+from adaptbench.report.document import Column, Entry, ReportTable, labels
 from adaptbench.report.wording import MISSING, Digits, amount, duration, p_value, size
 from adaptbench.results import MetricInfo, Standings, frames
 from adaptbench.stats import ALPHA
@@ -24,7 +24,7 @@ COSTS: dict[str, tuple[str, str, Callable[[float], str]]] = {
 }
 
 
-def leaderboard(standings: Standings, against: Sequence[str] = ()) -> Table:
+def leaderboard(standings: Standings, against: Sequence[str] = ()) -> ReportTable:
     frame = frames.leaderboard(standings, (), against)
     rows, digits = frame.to_dict("records"), Digits.suiting(standings.metric, standings.overall.value)
     names = [standings.short_name(system) for system in standings.systems]
@@ -68,10 +68,12 @@ def leaderboard(standings: Standings, against: Sequence[str] = ()) -> Table:
         *notes.shared(standings.systems[0], standings.varying),
         *notes.remarks(standings),
     ]
-    return Table(f"{_heading(digits)}: {notes.title(standings)}", columns, remarks, names)
+    return ReportTable(f"{_heading(digits)}: {notes.title(standings)}", columns, remarks, names)
 
 
-def side_by_side(runs: Mapping[str, Standings], by: Sequence[str] = (), against: Sequence[str] = ()) -> Table:
+def side_by_side(
+    runs: Mapping[str, Standings], by: Sequence[str] = (), against: Sequence[str] = ()
+) -> ReportTable:
     """A column for each run, by its name, and within it for each condition or step, if `by` has them."""
     first, several = next(iter(runs.values())), len(runs) > 1
     systems = {system.name: system for standings in runs.values() for system in standings.systems}
@@ -89,7 +91,7 @@ def side_by_side(runs: Mapping[str, Standings], by: Sequence[str] = (), against:
         baselines = _baselines(standings, against)
         places: dict[str, dict[str, Entry]] = {}
         for row in tables[run].to_dict("records"):
-            parts = [run] * (several or not by) + [row["condition"] for _ in {"condition"} & set(by)]
+            parts = ([run] if several or not by else []) + [row["condition"] for _ in {"condition"} & set(by)]
             parts += [notes.step_name(standings, row["step"]) for _ in {"step"} & set(by)]
             entry = _verdict(row, digits, baselines, len(standings.systems) > 1)
             places.setdefault(", ".join(parts), {})[row["system"]] = replace(entry, heat=heat(entry.order))
@@ -111,8 +113,8 @@ def side_by_side(runs: Mapping[str, Standings], by: Sequence[str] = (), against:
         *filter(None, [first.metric.remark]),
     ]
     split = f" by {' and '.join(by)}" if by else ""
-    return Table(
-        _heading(digits) + split + f": {notes.title(first)}" * (not several), columns, remarks, names
+    return ReportTable(
+        _heading(digits) + split + (f": {notes.title(first)}" if not several else ""), columns, remarks, names
     )
 
 
@@ -161,7 +163,9 @@ def _key(rows: Sequence[Row], metrics: Sequence[MetricInfo], baselines: Mapping[
     tested = [row for row in rows if not pd.isna(row["tied"]) and not math.isnan(row[metrics[0].column])]
     if tested:
         certain = any(math.isnan(row[f"{metric.column}_low"]) for row in tested for metric in metrics)
-        yield notes.INTERVALS + " There is none where every resample agrees, as with no errors." * certain
+        yield notes.INTERVALS + (
+            " There is none where every resample agrees, as with no errors." if certain else ""
+        )
     for letter, name in zip(ascii_lowercase, baselines.values() if tested else (), strict=False):
         yield f"{letter}: differs from {name} (paired test, p < {ALPHA} after Holm's correction)."
 

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Literal
 
 import numpy as np
 
-from adaptbench.base import Floats
+from adaptbench.base import Floats, Stored
 
 # Okabe and Ito's colours for colour-blind readers, without their yellow, which is faint on white. Each
 # has a shape of its own too, for print in grey.
@@ -27,13 +28,25 @@ _probit = np.vectorize(NormalDist().inv_cdf, otypes=[float])
 
 
 @dataclass(frozen=True, eq=False)
-class Axis:
+class Axis(Stored):
     title: str
-    stretch: Callable[[Floats], Floats]
-    """The scale: equal steps of its result are equally long."""
+    scale: Literal["linear", "log", "probit"]
     ends: tuple[float, float]
     ticks: Sequence[float]
-    label: Callable[[float], str] = "{:g}".format
+    labels: Sequence[str] = ()
+    """Of the ticks. Default: their values."""
+    floor: float = 0.0
+    """Where a log scale puts zero."""
+
+    @property
+    def texts(self) -> Sequence[str]:
+        return self.labels or [f"{tick:g}" for tick in self.ticks]
+
+    def stretch(self, values: Floats) -> Floats:
+        """Equal steps of the result are equally long."""
+        if self.scale == "probit":
+            return np.asarray(_probit(np.clip(values / 100, 1e-9, 1 - 1e-9)))
+        return np.log(np.maximum(values, self.floor)) if self.scale == "log" else values
 
     def place(self, values: Floats | Sequence[float]) -> Floats:
         """From 0 to 1 along the axis, with a margin at each end."""
@@ -44,16 +57,16 @@ class Axis:
     def marks(self, gap: float) -> list[tuple[float, str]]:
         """Places and labels of the ticks that are at least `gap` apart. Earlier ticks come first."""
         kept: list[tuple[float, str]] = []
-        for place, tick in zip(self.place(self.ticks), self.ticks, strict=True):
+        for place, label in zip(self.place(self.ticks), self.texts, strict=True):
             if 0 <= place <= 1 and all(abs(place - other) >= gap for other, _ in kept):
-                kept.append((float(place), self.label(tick)))
+                kept.append((float(place), label))
         return sorted(kept)
 
     @classmethod
     def through(cls, title: str, points: Sequence[float]) -> "Axis":
         """Plain, with ticks at the `points` that were tried."""
         pad = (max(points) - min(points)) * 0.03 or 1
-        return cls(title, np.asarray, (min(points) - pad, max(points) + pad), points)
+        return cls(title, "linear", (min(points) - pad, max(points) + pad), list(points))
 
     @classmethod
     def around(cls, title: str, values: Floats, label: Callable[[float], str] = "{:g}".format) -> "Axis":
@@ -65,26 +78,26 @@ class Axis:
             floor = least / (1 if low else 3)  # zero gets a place of its own, just below the rest
             decades = 10.0 ** np.arange(np.floor(np.log10(least)), np.log10(high) + 1)
             multiples = (1, 2, 5) if high < 1000 * least else (1,)
-            ticks = [0.0] * (low == 0) + [t for m in multiples for t in m * decades if t >= least * 0.9]
-            return cls(
-                f"{title}, log scale", lambda x: np.log(np.maximum(x, floor)), (low, high), ticks, label
-            )
+            ticks = ([0.0] if low == 0 else []) + [
+                t for m in multiples for t in m * decades if t >= least * 0.9
+            ]
+            return cls(f"{title}, log scale", "log", (low, high), ticks, list(map(label, ticks)), floor)
         if low == high:
             low, high = min(0, 2 * low), max(0, 2 * high) or 1
         sizes = 10 ** np.floor(np.log10((high - low) / 6)) * np.array([1, 2, 5, 10])
         size = sizes[sizes >= (high - low) / 6][0]
         ticks = [float(n * size) for n in range(int(np.floor(low / size)), int(np.ceil(high / size)) + 1)]
-        return cls(title, np.asarray, (low, high), ticks, label)
+        return cls(title, "linear", (low, high), ticks, list(map(label, ticks)))
 
     @classmethod
     def probit(cls, title: str, low: float, high: float) -> "Axis":
         """For percentages. Normal scores give straight DET curves on two of these."""
         ticks = (1, 10, 0.1, 0.01, 40, 80, 95, 20, 5, 2, 60, 0.5, 0.2)
-        return cls(title, lambda x: _probit(np.clip(x / 100, 1e-9, 1 - 1e-9)), (low, high), ticks)
+        return cls(title, "probit", (low, high), ticks)
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class Series(Stored):
     name: str
     style: int | None
     """Which of the colours and shapes. None: in grey, behind the rest."""
@@ -108,7 +121,7 @@ class Trace:
 
 
 @dataclass(frozen=True, eq=False)
-class Panel:
+class Facet(Stored):
     title: str
     x: Axis
     y: Axis
@@ -117,7 +130,7 @@ class Panel:
 
     @property
     def x_marks(self) -> list[tuple[float, str]]:
-        return self.x.marks(gap=0.03 + 0.021 * max(len(self.x.label(tick)) for tick in self.x.ticks))
+        return self.x.marks(gap=0.03 + 0.021 * max(map(len, self.x.texts)))
 
     @property
     def y_marks(self) -> list[tuple[float, str]]:
@@ -150,11 +163,11 @@ class Panel:
 
 
 @dataclass(frozen=True, eq=False)
-class Chart:
+class Chart(Stored):
     name: str
     """The stem of its exported files."""
     caption: str
-    panels: Sequence[Panel]
+    panels: Sequence[Facet]
 
     @property
     def legend(self) -> list[tuple[str, int | None]]:
@@ -162,5 +175,5 @@ class Chart:
         styles = {series.name: series.style for panel in self.panels for series in panel.series}
         named = sorted((style, name) for name, style in styles.items() if style is not None)
         others = len(styles) - len(named)
-        rest = [(f"{others} other system{'s' * (others > 1)}", None)] if others else []
+        rest = [(f"{others} other system{('s' if others > 1 else '')}", None)] if others else []
         return [*((name, style) for style, name in named), *rest]

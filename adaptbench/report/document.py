@@ -1,16 +1,17 @@
 """What a report says, apart from how it is printed. All strings are plain text; each format escapes them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
+from adaptbench.base import Stored
 from adaptbench.base.errors import printable
 from adaptbench.report.chart import Chart
 
 
 @dataclass(frozen=True)
-class Entry:
+class Entry(Stored):
     """One place in a table."""
 
     text: str
@@ -29,7 +30,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Column:
+class Column(Stored):
     title: str
     entries: Sequence[Entry]
     is_label: bool = False
@@ -47,7 +48,7 @@ Fits: TypeAlias = Callable[[Sequence[Column]], bool]
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable(Stored):
     caption: str
     columns: Sequence[Column]
     notes: Sequence[str] = ()
@@ -56,6 +57,13 @@ class Table:
     brief: bool = False
     """In a narrow terminal, it gives up optional columns rather than be cut in two."""
 
+    @classmethod
+    def of(cls, caption: str, columns: Mapping[str, Iterable[object]], notes: Sequence[str] = ()) -> Self:
+        """From each column's title and values. The first column says what the row is."""
+        return cls(
+            caption, [labels(*column, is_label=not n) for n, column in enumerate(columns.items())], notes
+        )
+
     @property
     def rows(self) -> list[tuple[Entry, ...]]:
         return list(zip(*(column.entries for column in self.columns), strict=True))
@@ -63,11 +71,13 @@ class Table:
     def notes_with(self, best_mark: str) -> list[str]:
         """All notes, led by the meaning of the way in which a format marks the best."""
         marked = sum(any(entry.best for entry in column.entries) for column in self.columns)
-        best = f"{best_mark}: the best{' of its column' * (marked > 1)}, or too close to tell from it."
-        notes = [best * bool(marked), *self.notes, *(column.note for column in self.columns)]
+        best = (
+            f"{best_mark}: the best{(' of its column' if marked > 1 else '')}, or too close to tell from it."
+        )
+        notes = [(best if marked else ""), *self.notes, *(column.note for column in self.columns)]
         return list(dict.fromkeys(filter(None, notes)))
 
-    def abridged(self, fits: Fits) -> "Table":
+    def abridged(self, fits: Fits) -> "ReportTable":
         """If it is too wide, the optional columns lose their details, and go in while there is room."""
         if fits(self.columns):
             return self
@@ -92,18 +102,20 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Listing:
+class Listing(Stored):
     """Text whose layout matters, such as a traceback."""
 
     title: str
     text: str
 
 
-Block: TypeAlias = str | Table | Chart | Listing
+Block: TypeAlias = str | ReportTable | Chart | Listing
 
 
 @dataclass(frozen=True)
-class Section:
+class Section(Stored):
+    """A titled part of a report: paragraphs, tables and charts."""
+
     title: str
     blocks: Sequence[Block]
 
@@ -121,7 +133,7 @@ class Document:
         return [block for section in self.sections for block in section.blocks if isinstance(block, Chart)]
 
 
-def labels(title: str, texts: Sequence[object], is_label: bool = True) -> Column:
+def labels(title: str, texts: Iterable[object], is_label: bool = True) -> Column:
     return Column(title, [Entry(str(text)) for text in texts], is_label)
 
 

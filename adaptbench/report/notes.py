@@ -6,7 +6,7 @@ import numpy as np
 
 from adaptbench.base import counted, listing
 from adaptbench.report.wording import Digits, amount, joined
-from adaptbench.results import Standings, System
+from adaptbench.results import RankedSystem, Standings
 from adaptbench.results.folder import SYSTEM_AXES
 
 
@@ -24,7 +24,7 @@ def answer(standings: Standings) -> str:
     if np.isfinite(low):
         figure += f" (95% interval {digits(float(low))} to {digits(float(high))})"
     leader = standings.short_name(standings.ranked[0])
-    name = "mean " * (standings.estimate.value[0].size > 1) + metric.title
+    name = ("mean " if standings.estimate.value[0].size > 1 else "") + metric.title
     if not others:
         return f"The {name} of {leader} is {figure}."
 
@@ -60,11 +60,11 @@ def averaging(standings: Standings, over_conditions: bool = True, over_steps: bo
         f"{len(record['seeds'])} seeds": len(record["seeds"]) > 1,
     }
     means = joined([what for what, averaged in spans.items() if averaged])
-    trials = f"{_range(tested['trials'])} {'trials' if 'target_trials' in tested else 'utterances'}"
-    trials += " a step" * (standings.steps > 1)
-    under = f" under the condition {standings.conditions[0]}" * (len(standings.conditions) == 1)
-    if "target_trials" in tested:
-        trials += f" ({_range(tested['target_trials'])} of them target trials)"
+    trials = f"{_range(tested['trials'])} {tested['noun']}"
+    trials += " a step" if standings.steps > 1 else ""
+    under = f" under the condition {standings.conditions[0]}" if len(standings.conditions) == 1 else ""
+    for noun, counts in tested["kinds"].items():
+        trials += f" ({_range(counts)} of them {noun})"
     return (
         (f"Each figure is a mean over {means}. " if means else "")
         + f"Tested{under}: {counted(standings.speakers, 'speaker')}, in {trials}"
@@ -83,13 +83,13 @@ def step_name(standings: Standings, step: int, prefix: str = "step ") -> str:
     return f"{seconds[step]:g} s" if seconds else f"{prefix}{step}"
 
 
-def shared(system: System, named: Sequence[str]) -> Iterator[str]:
+def shared(system: RankedSystem, named: Sequence[str]) -> Iterator[str]:
     """The labels that a table leaves out, if its names have only the `named` axes."""
     if rest := [f"{axis} {system.labels[axis]}" for axis in SYSTEM_AXES if axis not in named]:
         yield f"All share {joined(rest)}."
 
 
-def remarks(standings: Standings, systems: Sequence[System] = ()) -> Iterator[str]:
+def remarks(standings: Standings, systems: Sequence[RankedSystem] = ()) -> Iterator[str]:
     """What else bears on a table of these `systems`; by default, of all."""
     systems = systems or standings.systems
     if standings.record["timeline"]["test_set_changes"]:

@@ -7,17 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from adaptbench.base import Floats
 from adaptbench.report import notes
 from adaptbench.report.boards import COSTS
-from adaptbench.report.chart import COLOURS, Axis, Chart, Panel, Series
+from adaptbench.report.chart import COLOURS, Axis, Chart, Facet, Series
 from adaptbench.report.document import Block
 from adaptbench.report.wording import TIME_DECIMALS
 from adaptbench.results import MetricInfo, Standings
-from adaptbench.stats import Estimate, Roc
+from adaptbench.stats import Estimate
 
 STEP_TITLE = "Step (sessions adapted on)"
-_MOST_DET_PANELS = 6
 
 
 def featured(standings: Standings, most: int = len(COLOURS)) -> list[int]:
@@ -37,7 +35,7 @@ def featured(standings: Standings, most: int = len(COLOURS)) -> list[int]:
 
 def panels(
     standings: Standings, metric: MetricInfo, curves: Sequence[tuple[str, Axis, ArrayLike, Estimate]]
-) -> list[Panel]:
+) -> list[Facet]:
     """A panel for each title, x axis, x values and estimate, (systems, x values), all on one y axis."""
     factor, styles = 100 if metric.percent else 1, featured(standings)
     names = [standings.short_name(system) for system in standings.systems]
@@ -46,7 +44,7 @@ def panels(
         low, high = (factor * end for end in estimate[styles].interval(metric.span))
         values = factor * estimate.value
         series = [
-            Series(name, None, own_x, own)
+            Series(name, None, np.array(own_x), own)
             for name, own_x, own in zip(names, np.broadcast_to(x, values.shape), values, strict=True)
         ]
         for style, number in enumerate(styles):
@@ -57,14 +55,14 @@ def panels(
     everything = np.concatenate([each.ravel() for each in reached]) if reached else np.empty(0)
     if not np.isfinite(everything).any():
         return []
-    y_axis = Axis.around(metric.title + " (%)" * metric.percent, everything)
-    return [Panel(title, x_axis, y_axis, series) for title, x_axis, series in drawn if series]
+    y_axis = Axis.around(metric.title + (" (%)" if metric.percent else ""), everything)
+    return [Facet(title, x_axis, y_axis, series) for title, x_axis, series in drawn if series]
 
 
 def _step_axis(standings: Standings) -> Axis:
     axis = Axis.through(STEP_TITLE, range(standings.steps))
     if seconds := notes.seconds_adapted_on(standings):
-        return replace(axis, title="Speech adapted on (s)", label=lambda step: f"{seconds[int(step)]:g}")
+        return replace(axis, title="Speech adapted on (s)", labels=[f"{each:g}" for each in seconds])
     return axis
 
 
@@ -74,7 +72,7 @@ def step_chart(standings: Standings, metric: MetricInfo, name: str, caption: str
     estimate = standings.estimate if metric is standings.metric else standings.estimate_of(metric)
     curves = [(title, axis, steps, estimate[:, n]) for n, title in enumerate(standings.conditions)]
     if len(steps) > 1 and (drawn := panels(standings, metric, curves)):
-        changes = f" {notes.TEST_SET_CHANGES}" * standings.record["timeline"]["test_set_changes"]
+        changes = f" {notes.TEST_SET_CHANGES}" if standings.record["timeline"]["test_set_changes"] else ""
         yield Chart(name, caption + changes, drawn)
 
 
@@ -107,41 +105,9 @@ def by_severity(standings: Standings) -> Iterator[Block]:
             curves.append((", ".join([entries, *rest]), Axis.through(parameters[-1], x), x, estimate))
     if drawn := panels(standings, standings.metric, curves):
         against = ", ".join(dict.fromkeys(parameters))
-        mean = ", as a mean over steps" * (standings.steps > 1)
+        mean = ", as a mean over steps" if standings.steps > 1 else ""
         caption = f"{standings.metric.title} against {against}{mean}. {_key(standings)}"
         yield Chart("by-severity", caption, drawn)
-
-
-def det_curves(standings: Standings) -> Iterator[Block]:
-    tested, styles = standings.record["tested"], featured(standings)
-    if "target_trials" not in tested:
-        return
-    last, folds = standings.steps - 1, len(standings.record["folds"])
-    targets, trials = tested["target_trials"][last], tested["trials"][last]
-    x_axis = Axis.probit("False accepts (%)", np.clip(100 * folds / (trials - targets), 0.01, 5), 60)
-    y_axis = Axis.probit("Misses (%)", np.clip(100 * folds / targets, 0.01, 5), 90)
-    rates = np.geomspace(*x_axis.ends, 64)
-
-    drawn = []
-    shown = np.unique(np.linspace(0, len(standings.conditions) - 1, _MOST_DET_PANELS).round().astype(int))
-    for condition in shown:
-        series = []
-        for style, system in enumerate(standings.systems[number] for number in styles):
-            if curves := [each.roc for each in standings.outcomes(system, condition, last)]:
-                misses = np.mean([_miss_at(rates / 100, roc) for roc in curves], axis=0)
-                series.append(Series(standings.short_name(system), style, rates, 100 * misses))
-        drawn += [Panel(standings.conditions[condition], x_axis, y_axis, series, diagonal=True)] * bool(
-            series
-        )
-    some = f", for {len(shown)} of the conditions" * (len(shown) < len(standings.conditions))
-    caption = (
-        f"DET curves at step {last}{some}, on probit axes. Lower left is better, and the dotted line is "
-        "where the two errors are equal."
-        + " Misses are a mean over folds and seeds."
-        * (folds * len(standings.record["seeds"]) > 1)
-    )
-    if drawn:
-        yield Chart("det", caption, drawn)
 
 
 def against_cost(standings: Standings) -> Iterator[Block]:
@@ -159,13 +125,13 @@ def against_cost(standings: Standings) -> Iterator[Block]:
 
 
 def _key(standings: Standings) -> str:
-    bars = "Bars are 95% intervals; systems whose bars overlap may still differ. " * standings.has_intervals
+    bars = (
+        "Bars are 95% intervals; systems whose bars overlap may still differ. "
+        if standings.has_intervals
+        else ""
+    )
     chosen = "In colour: the best system with each method, then a spread of the rest."
     return (bars + chosen * (len(standings.systems) > len(COLOURS))).strip()
-
-
-def _miss_at(false_accepts: Floats, roc: Roc) -> Floats:
-    return np.interp(false_accepts, roc.false_accept[0, ::-1], roc.miss[0, ::-1])
 
 
 def _settings(entry: Any, path: str = "") -> Iterator[tuple[str, Any]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from adaptbench.base import counted, listing
-from adaptbench.report.document import Block, Listing, Table, labels, one_line
+from adaptbench.report.document import Block, Listing, ReportTable, labels, one_line
 from adaptbench.results import Standings
 from adaptbench.results.folder import AXES
 from adaptbench.stats.resampling import DRAWS
@@ -42,7 +42,7 @@ def making(standings: Standings) -> Iterator[Block]:
         "Made": f"{record['created']}, with " + ", ".join(map(" ".join, record["versions"].items())),
     }
     facts = {name: fact for name, fact in facts.items() if fact}
-    yield Table("The run", [labels("", list(facts)), labels("", list(facts.values()))])
+    yield ReportTable("The run", [labels("", list(facts)), labels("", list(facts.values()))])
 
     methods = [
         f"{axis} {label}: {_shown(each['method']) or 'nothing'}"
@@ -76,5 +76,5 @@ def _shown(value: Any) -> str:
             for key, item in value.items()
             if key != "use" and item is not None
         ]
-        return str(value.get("use", "")) + f"({', '.join(inner)})" * bool(inner)
+        return str(value.get("use", "")) + (f"({', '.join(inner)})" if inner else "")
     return value if isinstance(value, str) else json.dumps(value)

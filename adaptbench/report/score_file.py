@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from adaptbench.base import Floats, Ints
-from adaptbench.corpus import Trials
+from adaptbench.data import Trials
 from adaptbench.methods import Metric, Outcomes
-from adaptbench.report.document import Column, Document, Section, Table, labels
+from adaptbench.report.document import Column, Document, ReportTable, Section, labels
 from adaptbench.report.notes import INTERVALS
 from adaptbench.report.wording import Digits
 from adaptbench.results import MetricInfo
@@ -71,7 +71,7 @@ class Evaluation:
         is_target = self.trials.is_target
         caption = f"{name}: {len(is_target):,} trials, {is_target.sum():,} of them target trials"
         remarks = [intervals, *filter(None, (metric.remark for metric in self.metrics))]
-        return Document(name, [Section("Metrics", [Table(caption, columns, remarks)])])
+        return Document(name, [Section("Metrics", [ReportTable(caption, columns, remarks)])])
 
 
 def _speakers(trials: Trials) -> tuple[Ints, Ints] | None:

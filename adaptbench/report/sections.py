@@ -2,10 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
 
-from adaptbench.report import analysis, boards, keywords, login, notes, plots, provenance
+from adaptbench.report import analysis, boards, notes, plots, provenance
+from adaptbench.report.chart import Chart
 from adaptbench.report.document import Block, Document, Section
 from adaptbench.results import Standings
+
+if TYPE_CHECKING:
+    pass
 
 
 def _heat_map(standings: Standings) -> Iterator[Block]:
@@ -15,40 +20,41 @@ def _heat_map(standings: Standings) -> Iterator[Block]:
         yield replace(table, notes=[notes.averaging(standings, over_conditions=False)])
 
 
-SECTIONS: dict[str, Callable[[Standings], Iterable[Block]]] = {
-    "Failures": provenance.failures,
-    "By step": plots.by_step,
-    "Fixed threshold": login.fixed_threshold,
-    "By severity": plots.by_severity,
-    "By condition": _heat_map,
-    "Each choice": analysis.effects,
-    "Sweeps": analysis.sweeps,
-    "DET curves": plots.det_curves,
-    "Keywords": keywords.misses_against_false_alarms,
-    "Cost": plots.against_cost,
-    "Speakers": analysis.worst_speakers,
-    "How it was made": provenance.making,
-}
-"""What follows the leaderboard, in order. A section that yields nothing for a run is left out."""
+def _sections(standings: Standings, figures: bool) -> Iterator[Section]:
+    """What follows the leaderboard, in order. Without `figures`, only what any format can show."""
 
-TABLES = ["Failures", "Fixed threshold", "By condition", "Each choice", "Sweeps", "Speakers"]
-"""The sections that formats without figures can add."""
+    def made(title: str, blocks: Callable[[Standings], Iterable[Block]], shown: bool = True) -> Section:
+        return Section(title, list(blocks(standings)) if shown else [])
+
+    yield made("Failures", provenance.failures)
+    yield made("By step", plots.by_step, figures)
+    for section in standings.run.sections:
+        yield replace(
+            section, blocks=[each for each in section.blocks if figures or not isinstance(each, Chart)]
+        )
+    yield made("By severity", plots.by_severity, figures)
+    yield made("By condition", _heat_map)
+    yield made("Each choice", analysis.effects)
+    yield made("Sweeps", analysis.sweeps)
+    yield made("Cost", plots.against_cost, figures)
+    yield made("Speakers", analysis.worst_speakers)
+    yield made("How it was made", provenance.making, figures)
 
 
 def report(
     runs: Mapping[str, Standings],
     by: Sequence[str] = (),
     against: Sequence[str] = (),
-    sections: Iterable[str] = (),
+    extent: Literal["leaderboard", "tables", "everything"] = "leaderboard",
 ) -> Document:
-    """The leaderboard, or the runs side by side; then these `sections` of each run."""
+    """The leaderboard, or the runs side by side; then so much more of each run."""
     first, several = next(iter(runs.values())), len(runs) > 1
     table = boards.side_by_side(runs, by, against) if by or several else boards.leaderboard(first, against)
     parts = [Section("Leaderboard", [table])]
-    for title in sections:
-        for run, standings in runs.items():
-            if blocks := list(SECTIONS[title](standings)):
-                parts.append(Section(f"{title}: {run}" if several else title, blocks))
+    for run, standings in runs.items() if extent != "leaderboard" else ():
+        for section in _sections(standings, figures=extent == "everything"):
+            if section.blocks:
+                parts.append(replace(section, title=f"{section.title}: {run}") if several else section)
 
     def each(say: Callable[[Standings], list[str]]) -> list[str]:
         return [f"{run}: {line}" if several else line for run, own in runs.items() for line in say(own)]

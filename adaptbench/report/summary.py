@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from adaptbench.base import Floats
 from adaptbench.report import boards, notes, plots
-from adaptbench.report.document import Block, Column, Document, Listing, Section, Table, labels
+from adaptbench.report.document import Block, Column, Document, Listing, ReportTable, Section, labels
 from adaptbench.report.wording import Digits
 from adaptbench.results import Standings
 
@@ -24,13 +24,13 @@ def summary(standings: Standings) -> Document:
             "method, then a spread of the rest."
         )
     more = f'Every column and interval: adaptbench report "{standings.run.folder}"'
-    blocks.append(Listing("", more + " [--by step]" * (standings.steps > 1)))
+    blocks.append(Listing("", more + (" [--by step]" if standings.steps > 1 else "")))
     return Document(
         notes.title(standings), [Section("", blocks)], notes.answer(standings), notes.caveats(standings)
     )
 
 
-def _by_condition(standings: Standings, shown: Sequence[int]) -> Iterator[Table]:
+def _by_condition(standings: Standings, shown: Sequence[int]) -> Iterator[ReportTable]:
     if len(standings.conditions) > 1:
         table = boards.side_by_side({"": standings}, ["condition"])
         few = len(standings.conditions) <= _FEW_CONDITIONS
@@ -40,10 +40,12 @@ def _by_condition(standings: Standings, shown: Sequence[int]) -> Iterator[Table]
             for entries in [[column.entries[number] for number in shown]]
         ]
         heading = Digits(standings.metric, 1).heading
-        yield Table(f"{heading} by condition{', as a mean over steps' * (standings.steps > 1)}", columns)
+        yield ReportTable(
+            f"{heading} by condition{(', as a mean over steps' if standings.steps > 1 else '')}", columns
+        )
 
 
-def _by_step(standings: Standings, shown: Sequence[int]) -> Iterator[Table]:
+def _by_step(standings: Standings, shown: Sequence[int]) -> Iterator[ReportTable]:
     if standings.steps == 1:
         return
     values = standings.estimate.value[shown]
@@ -58,4 +60,8 @@ def _by_step(standings: Standings, shown: Sequence[int]) -> Iterator[Table]:
             for step, own in enumerate(figures.T)
         ]
         warn = number == len(splits) and standings.record["timeline"]["test_set_changes"]
-        yield Table(f"{digits.heading} by step, {which}", [names, *columns], [notes.TEST_SET_CHANGES] * warn)
+        yield ReportTable(
+            f"{digits.heading} by step, {which}",
+            [names, *columns],
+            ([notes.TEST_SET_CHANGES] if warn else []),
+        )

@@ -39,17 +39,17 @@ class Digits:
 
     @property
     def heading(self) -> str:
-        return self.metric.title + " %" * self.metric.percent
+        return self.metric.title + (" %" if self.metric.percent else "")
 
     @property
     def difference_heading(self) -> str:
-        return self.metric.title + " points" * self.metric.percent
+        return self.metric.title + (" points" if self.metric.percent else "")
 
     def __call__(self, value: float, sign: str = "") -> str:
         return f"{value * self.factor:{sign}z.{self.decimals}f}"
 
     def with_unit(self, value: float) -> str:
-        return self(value) + "%" * self.metric.percent
+        return self(value) + ("%" if self.metric.percent else "")
 
     def entry(self, value: float, low: float = math.nan, high: float = math.nan, sign: str = "") -> Entry:
         if math.isnan(value):

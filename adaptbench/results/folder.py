@@ -4,6 +4,7 @@ run.json             the format version, the resolved suite, versions, corpus di
 results.parquet      a row per cell, seed, fold and step, in that order
 trials.parquet       every fold's trials, which are the same for every cell
 outputs/N.parquet    cell N's outputs: for each seed, row for row with the trials
+sections.part        the task's own sections of the report
 metrics/COLUMN.npz   a metric's `Measured`, (cells, folds, ...), as a mean over the seeds
 """
 
@@ -12,7 +13,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,10 +21,15 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import parquet
 
-from adaptbench.base import Table
-from adaptbench.stats.measured import COSTS, Measured
+from adaptbench.base import Table, joined_tables, offsets_of
+from adaptbench.base.arrays import is_ragged
+from adaptbench.stats import Measured
+from adaptbench.stats.measured import COSTS
 
-FORMAT = 1
+if TYPE_CHECKING:
+    from adaptbench.engine import Task
+
+FORMAT = 2
 SYSTEM_AXES = ("frontend", "model", "adaptation", "scoring")
 AXES = (*SYSTEM_AXES, "condition")
 
@@ -65,6 +71,7 @@ def write_folder(
     trials: Sequence[Table],
     utterances: Sequence[str],
     cells: Iterable[CellResult | None],
+    task: "Task",
 ) -> None:
     """`trials` has a table a fold. `cells` follows `record["cells"]`, with None for a failed one."""
     _write_trials(folder, trials, record["speakers"], utterances)
@@ -85,11 +92,11 @@ def write_folder(
             figures = {column: figure.value[step] for column, figure in each.figures.items()}
             place = {"step": step, "seed": each.seed, "fold": each.fold}
             rows.append({**each.steps[step], **labels, **place, **figures, "status": "ok"})
-        outputs = {
-            name: np.concatenate([each.outputs[name] for each in repetitions])
-            for name in repetitions[0].outputs
+        outputs = joined_tables([each.outputs for each in repetitions])
+        columns = {
+            name: _as_lists(values) if is_ragged(values) else values for name, values in outputs.items()
         }
-        parquet.write_table(pa.table(outputs), folder / "outputs" / f"{number}.parquet", use_dictionary=False)
+        parquet.write_table(pa.table(columns), folder / "outputs" / f"{number}.parquet", use_dictionary=False)
         for column in metrics:
             measured[column][number] = by_fold([each.figures[column] for each in repetitions], len(trials))
 
@@ -98,7 +105,7 @@ def write_folder(
     (folder / "metrics").mkdir()
     for column, by_cell in measured.items():
         np.savez(folder / "metrics" / f"{column}.npz", **vars(by_cell_number(by_cell, record)))
-    whole = {"format": FORMAT, **record, "counters": counters, "tested": _tested(trials)}
+    whole = {"format": FORMAT, **record, "counters": counters, "tested": _tested(trials, task)}
     (folder / "run.json").write_text(json.dumps(whole, indent=1, ensure_ascii=False), encoding="utf-8")
 
 
@@ -122,7 +129,7 @@ def _write_trials(
     folder: Path, trials: Sequence[Table], speakers: Sequence[str], utterances: Sequence[str]
 ) -> None:
     folds = np.repeat(np.arange(len(trials), dtype=np.int16), [len(table["step"]) for table in trials])
-    columns: dict[str, Any] = {name: np.concatenate([table[name] for table in trials]) for name in trials[0]}
+    columns: dict[str, Any] = dict(joined_tables(trials))
     for name, names in (("speaker", speakers), ("talker", speakers), ("utterance", utterances)):
         columns[name] = pd.Categorical.from_codes(columns[name], pd.Index(names))
     pd.DataFrame({"fold": folds, **columns}, copy=False).to_parquet(folder / "trials.parquet")
@@ -138,14 +145,29 @@ def _results(rows: list[dict[str, Any]], metrics: list[str]) -> tuple[pd.DataFra
     return table, counters
 
 
-def _tested(trials: Sequence[Table]) -> dict[str, Any]:
+def _tested(trials: Sequence[Table], task: "Task") -> dict[str, Any]:
     """How many speakers were tested, and the trials at each step over all folds. `dev` ones do not count."""
 
     def kept(column: str) -> NDArray[Any]:
         return np.concatenate([table[column][~table["dev"]] for table in trials])
 
     steps = kept("step")
-    tested = {"speakers": len(np.unique(kept("speaker"))), "trials": np.bincount(steps).tolist()}
-    if "target" in trials[0]:
-        tested["target_trials"] = np.bincount(steps[kept("target")]).tolist()
-    return tested
+    counts = np.bincount(steps).tolist()
+    kinds = {
+        noun: np.bincount(steps[kept(column)], minlength=len(counts)).tolist()
+        for column, noun in task.trial_kinds.items()
+    }
+    return {
+        "speakers": len(np.unique(kept("speaker"))),
+        "trials": counts,
+        "noun": task.trial_noun,
+        "kinds": kinds,
+    }
+
+
+def _as_lists(column: NDArray[np.object_]) -> Any:
+    values = np.concatenate(column.tolist())
+    items = pa.array(values.ravel())
+    for width in reversed(values.shape[1:]):
+        items = pa.FixedSizeListArray.from_arrays(items, width)
+    return pa.ListArray.from_arrays(offsets_of(list(map(len, column))).astype(np.int32), items)

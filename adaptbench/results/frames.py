@@ -9,8 +9,8 @@ import pandas as pd
 
 from adaptbench.base import Floats, InputError
 from adaptbench.results.folder import SYSTEM_AXES
+from adaptbench.results.ranking import RankedSystem
 from adaptbench.results.standings import Standings
-from adaptbench.results.systems import System
 from adaptbench.stats import Estimate, Span, holm
 from adaptbench.stats.measured import COSTS
 
@@ -73,7 +73,7 @@ def leaderboard(standings: Standings, by: Sequence[str], against: Sequence[str])
     return _framed(columns, standings).astype({"rank": "Int64", "tied": "boolean"})
 
 
-def comparison(standings: Standings, first: System, second: System) -> pd.DataFrame:
+def comparison(standings: Standings, first: RankedSystem, second: RankedSystem) -> pd.DataFrame:
     """A row overall, then for each condition and each step, whose p-values are corrected together."""
     if first is second:
         raise InputError(f"Both names are the system {first.name}.")
@@ -133,7 +133,7 @@ def effects(standings: Standings) -> pd.DataFrame:
     return _framed(columns, standings)
 
 
-def _whole(system: System) -> System:
+def _whole(system: RankedSystem) -> RankedSystem:
     if system.problem:
         raise InputError(f"{system.name} cannot be compared ({system.problem}).")
     return system

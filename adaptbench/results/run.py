@@ -15,15 +15,18 @@ import pandas as pd
 from pyarrow import parquet
 
 from adaptbench.base import InputError, Table, did_you_mean, listing
+from adaptbench.base.archive import DamagedArchive, read_archive
 from adaptbench.results import frames
 from adaptbench.results.folder import AXES, FORMAT, by_cell_number, by_fold, earlier_runs, stored_record
 from adaptbench.results.metric_info import MetricInfo
+from adaptbench.results.migrations import migrated_outputs, migrated_record, migrated_sections
 from adaptbench.results.standings import Standings
 from adaptbench.stats import Measured
 
 if TYPE_CHECKING:
     from adaptbench.methods import Metric
     from adaptbench.registry import Plugin
+    from adaptbench.report import Section
 
 
 class Run:
@@ -76,7 +79,7 @@ class Run:
             [self._trials.assign(seed=seed) for seed in self.record["seeds"]], ignore_index=True
         )
         tables = [
-            trials.join(self._read(f"outputs/{number}.parquet")).assign(**{axis: cell[axis] for axis in AXES})
+            trials.join(self._outputs(number)).assign(**{axis: cell[axis] for axis in AXES})
             for number, cell in enumerate(self.record["cells"])
             if not cell["failure"] and labels.items() <= cell.items()
         ]
@@ -111,6 +114,14 @@ class Run:
             self._standings[info] = Standings(self, info)
         return self._standings[info]
 
+    @cached_property
+    def sections(self) -> list["Section"]:
+        """The task's own parts of the report."""
+        if self.record["format"] == 1:
+            return migrated_sections(self)
+        with self._reading("sections.part") as path:
+            return list(read_archive(path))
+
     def measured(self, metric: MetricInfo) -> Measured:
         """(cells, folds, ...)."""
         if metric not in self._measured:
@@ -120,7 +131,7 @@ class Run:
 
     def tables(self, cell: int) -> Iterator[Table]:
         """A cell's trials and outputs as arrays: seed by seed, and within a seed fold by fold."""
-        outputs = {name: column.to_numpy() for name, column in self._read(f"outputs/{cell}.parquet").items()}
+        outputs = {name: column.to_numpy() for name, column in self._outputs(cell).items()}
         start = 0
         for trials in self._folds * len(self.record["seeds"]):
             rows = slice(start, start := start + len(trials["step"]))
@@ -143,7 +154,7 @@ class Run:
         )
 
     def _measure(self, metric: "Metric") -> MetricInfo:
-        from adaptbench.tasks.measure import measure_table
+        from adaptbench.engine.measure import measure_table
 
         def measured(table: Table) -> Measured:
             if absent := sorted(set(metric.columns) - set(table)):
@@ -172,6 +183,10 @@ class Run:
         bounds = np.searchsorted(columns["fold"], np.arange(len(self.record["folds"]) + 1))
         return [{name: values[a:b] for name, values in columns.items()} for a, b in pairwise(bounds)]
 
+    def _outputs(self, cell: int) -> pd.DataFrame:
+        outputs = self._read(f"outputs/{cell}.parquet")
+        return migrated_outputs(outputs) if self.record["format"] == 1 else outputs
+
     def _read(self, name: str) -> pd.DataFrame:
         # pandas' own reader loads pyarrow's dataset layer, which takes longer than most of these files.
         with self._reading(name) as path, parquet.ParquetFile(path) as file:
@@ -181,7 +196,7 @@ class Run:
     def _reading(self, name: str) -> Iterator[Path]:
         try:
             yield self.folder / name
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        except (OSError, ValueError, EOFError, zipfile.BadZipFile, DamagedArchive) as error:
             raise InputError(f"{self.folder / name} is missing or damaged. Run the suite again.") from error
 
 
@@ -193,9 +208,9 @@ def load(folder: str | PathLike[str], plugins: Iterable["Plugin"] = ()) -> Run:
         inside = sorted(path.parent for path in Path(folder).glob("*/run.json"))
         hint = f" These are: {listing(inside)}." if inside else ""
         raise InputError(f"{folder} is not a run folder: it has no readable run.json.{hint}") from None
-    if (found := record.get("format") if isinstance(record, dict) else None) != FORMAT:
+    if (found := record.get("format") if isinstance(record, dict) else None) not in range(1, FORMAT + 1):
         raise InputError(f"{folder} has format {found}; this adaptbench reads {FORMAT}.")
-    return Run(Path(folder), record, plugins)
+    return Run(Path(folder), migrated_record(record) if found == 1 else record, plugins)
 
 
 def _several(names: str | Sequence[str]) -> list[str]:

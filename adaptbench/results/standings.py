@@ -10,7 +10,15 @@ import numpy as np
 from adaptbench.base import Floats, InputError, Mask, counted
 from adaptbench.results.folder import SYSTEM_AXES
 from adaptbench.results.metric_info import MetricInfo
-from adaptbench.results.systems import ABSENT, System, conditions_of, decided, find, sweeps_among, systems_of
+from adaptbench.results.ranking import (
+    ABSENT,
+    RankedSystem,
+    conditions_of,
+    decided,
+    find,
+    sweeps_among,
+    systems_of,
+)
 from adaptbench.stats import FEWEST_SPEAKERS, Estimate, confidence_set, mean_over_folds
 
 if TYPE_CHECKING:
@@ -56,34 +64,27 @@ class Standings:
             f"Only {counted(self.speakers, 'speaker')} tested: intervals, ties and tests need at least "
             f"{FEWEST_SPEAKERS}, so there are none."
         )
-        found = [*self.record["caveats"], *[too_few] * (not self.has_intervals)]
-        together = min(len(roles["targets"]) for roles in self.record["folds"])
-        if "target_trials" in self.record["tested"] and together < FEWEST_SPEAKERS:
-            found.append(
-                f"A fold has only {together} targets. A threshold that need suit only so few flatters EER "
-                "and minDCF."
-            )
-        return found
+        return [*self.record["caveats"], *([] if self.has_intervals else [too_few])]
 
-    def short_name(self, system: System) -> str:
+    def short_name(self, system: RankedSystem) -> str:
         """Without the labels that all systems share."""
         axes = [a for a in SYSTEM_AXES if a in self.varying or system.labels[a] != self.systems[0].labels[a]]
         return "/".join(system.labels[axis] for axis in axes)
 
-    def find(self, name: str) -> System:
+    def find(self, name: str) -> RankedSystem:
         try:
             return find(name, self.systems)
         except InputError as error:
             raise InputError(f"{self.run.folder}: {error}") from None
 
-    def gathered(self, by_cell: Floats, systems: Sequence[System] | None = None) -> Floats:
+    def gathered(self, by_cell: Floats, systems: Sequence[RankedSystem] | None = None) -> Floats:
         """(systems, conditions, folds, ...) from (cells, folds, ...)."""
         cells = np.array([system.cells for system in systems or self.systems])
         values = by_cell[cells, np.arange(cells.shape[2])]
         values[cells == ABSENT] = np.nan
         return values
 
-    def estimate_of(self, metric: MetricInfo, systems: Sequence[System] | None = None) -> Estimate:
+    def estimate_of(self, metric: MetricInfo, systems: Sequence[RankedSystem] | None = None) -> Estimate:
         """(systems, conditions, steps): the mean over seeds and folds."""
         measured = self.run.measured(metric)
         numbers = {name: number for number, name in enumerate(self.record["speakers"])}
@@ -115,13 +116,13 @@ class Standings:
             tied[: len(self.ranked)] = confidence_set(losses)
         return tied
 
-    def column(self, name: str, systems: Sequence[System] | None = None) -> Floats:
+    def column(self, name: str, systems: Sequence[RankedSystem] | None = None) -> Floats:
         """(systems, conditions, steps): a cost or a counter, as a mean over seeds and folds."""
         shape = (len(self.record["cells"]), len(self.record["seeds"]), -1, self.steps)
         by_cell = self.run.results[name].to_numpy(float).reshape(shape).mean(axis=1)
         return np.asarray(self.gathered(by_cell, systems).mean(axis=2))
 
-    def outcomes(self, system: System, condition: int, step: int) -> Iterator["Outcomes"]:
+    def outcomes(self, system: RankedSystem, condition: int, step: int) -> Iterator["Outcomes"]:
         """The trials behind one figure, for each fold and seed. Nothing if the cell did not run."""
         from adaptbench.methods import Outcomes
 

@@ -6,7 +6,7 @@ def test_my_method():
     assert_conforms(MyMethod(strength=2))
 """
 
+from adaptbench.testing.checks import ADVICE, Fault
 from adaptbench.testing.conformance import assert_conforms, fault_in
-from adaptbench.testing.exam import ADVICE, Fault
 
 __all__ = ["ADVICE", "Fault", "assert_conforms", "fault_in"]

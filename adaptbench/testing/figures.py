@@ -7,14 +7,14 @@ import numpy as np
 from adaptbench.base import Floats, Table, read_only, seeded
 from adaptbench.methods import Metric, Outcomes
 from adaptbench.stats import speaker_weights
-from adaptbench.testing.exam import Fault, examined, require_alike, require_finite
-from adaptbench.testing.rig import Rig
+from adaptbench.testing.checks import Fault, checked, require_alike, require_finite
+from adaptbench.testing.fixtures import Fixture
 
 
-def try_metric(metric: Metric, rig: Rig) -> None:
-    task = rig.plan.task
-    table = {**task.trials(0).value(), **task.outputs(rig.cell, 0, 1).value().columns}
-    weights = read_only(speaker_weights(len(task.speakers))[:20])
+def try_metric(metric: Metric, fixture: Fixture) -> None:
+    experiment = fixture.plan.experiment
+    table = {**experiment.trials(0).value(), **experiment.outputs(fixture.cell, 0, 1).value().columns}
+    weights = read_only(speaker_weights(len(experiment.speakers))[:20])
     tables = {"ordinary trials": table}
     if "score" in table:
         tables["tied scores"] = {**table, "score": table["score"].round()}
@@ -32,7 +32,7 @@ def try_metric(metric: Metric, rig: Rig) -> None:
 
 
 def _measured(about: str, metric: Metric, outcomes: Outcomes, weights: Floats) -> Floats:
-    figures = np.asarray(examined(about, metric.measure, outcomes, weights), np.float64)
+    figures = np.asarray(checked(about, metric.measure, outcomes, weights), np.float64)
     if figures.shape != (len(weights),):
         raise Fault(
             "runs", f"{about} must give one figure for each row of weights, not shape {figures.shape}"

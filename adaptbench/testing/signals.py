@@ -7,58 +7,61 @@ from typing import Any
 import numpy as np
 
 from adaptbench.base import Unsuitable, read_only
+from adaptbench.data import Audio, Features
 from adaptbench.methods import Condition, CorpusSource, Draws, FeatureStep, FrontEnd
-from adaptbench.signal import Audio, Features
-from adaptbench.tasks.checks import check_batch
-from adaptbench.testing.exam import Fault, blamed, examined, require_alike, require_finite, stored
-from adaptbench.testing.rig import Rig
+from adaptbench.methods.outputs import check_batch
+from adaptbench.testing.checks import Fault, blamed, checked, require_alike, require_finite, stored
+from adaptbench.testing.fixtures import Fixture
 
 Apply = Callable[[Any, list[int]], Any]
 """From a batch, and the numbers that its utterances have in the whole, to the method's output."""
 
 
 def try_corpus(source: CorpusSource) -> None:
-    utterances = examined("utterances", source.utterances, lambda note: None)
+    utterances = checked("utterances", source.utterances, lambda note: None)
     if len({each.id for each in utterances}) < max(len(utterances), 1):
         raise Fault("runs", "utterances gave none, or two with one ID")
     for utterance in utterances[:: -(-len(utterances) // 5)]:
         about = f'read of "{utterance.id}"'
-        require_finite(about, examined(about, source.read, utterance).data)
+        require_finite(about, checked(about, source.read, utterance).data)
 
 
-def try_condition(condition: Condition, rig: Rig) -> None:
+def try_condition(condition: Condition, fixture: Fixture) -> None:
     def drawing(corrupt: Callable[[Any, Draws], Any]) -> Apply:
-        background = rig.background if condition.uses_background else None
+        background = fixture.background(condition) if condition.uses_background else None
         return lambda batch, numbers: corrupt(
             batch,
             Draws([f"u{number}" for number in numbers], [f"s{n // 2}" for n in numbers], "1", background),
         )
 
     if condition.alters_audio:
-        _try_on_audio("corrupt_audio", drawing(condition.corrupt_audio), condition, rig)
+        _try_on_audio("corrupt_audio", drawing(condition.corrupt_audio), condition, fixture)
     if condition.alters_features:
         _try_on(
-            "corrupt_features", drawing(condition.corrupt_features), condition, rig.hear(rig.awkward).features
+            "corrupt_features",
+            drawing(condition.corrupt_features),
+            condition,
+            fixture.features(fixture.awkward).features,
         )
 
 
-def try_frontend(step: FrontEnd, rig: Rig) -> None:
+def try_frontend(step: FrontEnd, fixture: Fixture) -> None:
     # On a copy: a run fits in one process and applies in another.
-    learned = stored("fit", examined("fit", step.model_copy(deep=True).fit, rig.background), step)
+    learned = stored("fit", checked("fit", step.model_copy(deep=True).fit, fixture.background(step)), step)
 
     def apply(batch: Any, numbers: list[int], learned: Any = learned) -> Any:
         return step(batch, learned)
 
     if isinstance(step, FeatureStep):
-        _try_on("process", apply, step, rig.hear(rig.awkward).features, learned)
+        _try_on("process", apply, step, fixture.features(fixture.awkward).features, learned)
     else:
-        _try_on_audio("process", apply, step, rig, learned)
+        _try_on_audio("process", apply, step, fixture, learned)
 
 
-def _try_on_audio(hook: str, apply: Apply, method: Any, rig: Rig, *given: Any) -> None:
+def _try_on_audio(hook: str, apply: Apply, method: Any, fixture: Fixture, *given: Any) -> None:
     """A method may refuse one microphone or several, but not both."""
     refusals = []
-    for audio in _microphones(rig.awkward.audio):
+    for audio in _microphones(fixture.awkward.audio):
         try:
             _try_on(hook, apply, method, audio, *given)
         except Unsuitable as refusal:
@@ -80,11 +83,11 @@ def _try_on(hook: str, apply: Apply, method: Any, batch: Audio | Features, *give
     alone = []
     for number, kind in enumerate(("speech", "digital silence", "a short clip", "speech after zeros")):
         about = f"{hook} on {kind}"
-        alone.append(examined(about, apply, batch.take([number]), [number], *given))
+        alone.append(checked(about, apply, batch.take([number]), [number], *given))
         with blamed(about):
             check_batch(alone[-1], 1, method)
     about = f"{hook} on a batch"
-    together = stored(about, examined(about, apply, batch, numbers, *given), method)
+    together = stored(about, checked(about, apply, batch, numbers, *given), method)
     with blamed(about):
         check_batch(together, len(batch), method)
     for number in numbers:

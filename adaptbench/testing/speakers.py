@@ -1,104 +1,144 @@
 """Trying the kinds that work on speakers: models, adaptations and scorings."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from adaptbench.base import Floats, State, read_only, seeded
+from adaptbench.base import State, read_only, seeded
+from adaptbench.data import Hypotheses, Speech
+from adaptbench.engine import Adapter, score_block, transcribed
+from adaptbench.engine.inference import compensated
 from adaptbench.methods import (
     Adaptation,
+    Background,
     Context,
-    Intrusion,
+    Gate,
     Method,
     Model,
     Normaliser,
     Recogniser,
     ScoreMatrix,
-    Scorer,
+    ScorerChain,
+    Speaker,
+    TrainedModel,
 )
-from adaptbench.models import AcousticModel, Speaker
-from adaptbench.signal import Speech
-from adaptbench.tasks.following import advance, per_utterance
-from adaptbench.tasks.verification.scores import score_block
-from adaptbench.tasks.words.decoding import transcribed
-from adaptbench.testing.exam import Fault, blamed, examined, require_alike, require_finite, stored
-from adaptbench.testing.rig import Rig
+from adaptbench.methods.method import required_by
+from adaptbench.methods.outputs import checked_model
+from adaptbench.testing.checks import Fault, blamed, checked, require_alike, require_finite, stored
+from adaptbench.testing.fixtures import Fixture
 
 
-def try_model(method: Model, rig: Rig) -> None:
-    with blamed("tested_under"):
-        method = method.tested_under(rig.cell.condition.method)
-    model = stored("train", examined("train", method.train, rig.background), method)
-    if not isinstance(model, AcousticModel):
-        raise Fault("runs", f"train returned a {type(model).__name__}, not an AcousticModel")
-    _require_usable("train", Speaker(model), rig)
-    speech = rig.hear(rig.sessions[0][0])
-    together = examined("log_likelihoods", model.log_likelihoods, speech)
-    with blamed("log_likelihoods"):
-        alone = np.concatenate([model.log_likelihoods(speech.take([each])) for each in range(len(speech))])
-    require_alike(
-        "log_likelihoods gave an utterance one result alone, and another in a batch", together, alone
-    )
+def try_model(method: Model, fixture: Fixture) -> None:
+    model = stored("train", checked("train", method.train, fixture.background(method)), method)
+    with blamed("train"):
+        checked_model(model, method)
+    promised = tuple(kind for kind in method.provides if issubclass(kind, TrainedModel))
+    if promised and not isinstance(model, promised):
+        raise Fault(
+            "runs", f"train returned a {type(model).__name__}, not the {promised[0].__name__} in `provides`"
+        )
+    users = (fixture.cell.adaptation.method, fixture.cell.scoring.method)
+    wanted = [kind for each in users for kind in required_by(each) if issubclass(kind, TrainedModel)]
+    # A model that does not say what it trains was placed on trust.
+    if all(isinstance(model, kind) for kind in wanted):
+        with blamed("The model from train"):
+            try_scoring(fixture, fixture.adapter(model))
 
 
-def try_adaptation(method: Adaptation, rig: Rig) -> None:
-    context, start = rig.context(_fitted(method, rig)), Speaker(rig.model)
-    first, second, *_ = rig.sessions[0]
+def try_adaptation(fixture: Fixture) -> None:
+    method = fixture.cell.adaptation.method
+    adapter = Adapter(method, fixture.model, _fitted(method, fixture, fixture.model), 1)
+    context, start = fixture.context(adapter.learned), Speaker(fixture.model)
+    first, second, *_ = fixture.sessions[0]
+    outputs = _outputs(fixture, replace(adapter, adaptation=Adaptation()))
 
     def advanced(speaker: Speaker, session: Speech, context: Context, enrol: bool) -> Speaker:
-        return advance(method, speaker, session, context, enrol)[0]
+        return adapter.advance(speaker, session, context, enrol)[0]
 
-    for course in ([rig.short, second], [first, second, rig.awkward, rig.short]):
+    def require_usable(about: str, speaker: Speaker) -> None:
+        with blamed(f"The model from {about}"):
+            checked_model(speaker.model, method)
+            outputs([speaker], fixture.features(fixture.sessions[0][-1], labelled=False))
+
+    for samples in ([fixture.short, second], [first, second, fixture.awkward, fixture.short]):
         speaker = start
-        for number, sample in enumerate(course):
-            enrol = number == 0 and rig.plan.task.enrols
+        for number, sample in enumerate(samples):
+            enrol = number == 0 and fixture.plan.experiment.task.enrols
             about = f"{'enrol' if enrol else 'update'} on {sample.about}"
-            session = rig.hear(sample, labelled=enrol or method.supervised)
-            speaker = stored(about, examined(about, advanced, speaker, session, context, enrol), method)
-            _require_usable(about, speaker, rig)
+            session = fixture.features(sample, labelled=enrol or method.supervised)
+            speaker = stored(about, checked(about, advanced, speaker, session, context, enrol), method)
+            require_usable(about, speaker)
     if method.per_utterance:
-        adapt, tests = per_utterance(method, context.learned, rig.model, 1), rig.hear(rig.awkward, False)
-        spoken = rig.model.spoken(tests)
-        for utterance in (spoken.take([number]) for number in range(len(spoken))):
-            for before in (start, speaker):
-                adapted = examined("for_utterance", adapt, before, utterance, Counter[str]())
-                _require_usable("for_utterance", adapted, rig)
+        for adapted in _compensated(adapter, start, fixture) + _compensated(adapter, speaker, fixture):
+            require_usable("for_utterance", adapted)
 
 
-def try_intrusion(method: Intrusion) -> None:
-    examined("intruders", method.intruders, read_only(np.linspace(-1, 1, 5)), seeded("intruders"))
-    own = read_only(np.array([4, 0, 1]))
-    require_finite("amounts", examined("amounts", method.amounts, own, seeded("amounts")))
+def _compensated(adapter: Adapter, speaker: Speaker, fixture: Fixture) -> list[Speaker]:
+    def adapt(own: Speaker, speech: Speech) -> list[Speaker]:
+        return [each for batch in compensated([(own, speech)], adapter, Counter()) for each, _ in batch]
+
+    tests = fixture.model.spoken(fixture.features(fixture.awkward, labelled=False))
+    alone = [checked("for_utterance", adapt, speaker, tests.take([n]))[0] for n in range(len(tests))]
+    together = checked("estimate", adapt, speaker, tests)
+    require_alike("A compensation depends on the other utterances in the call", together, alone)
+    return together
 
 
-def try_scorer(scorer: Scorer, rig: Rig) -> None:
-    context, tests = rig.context(_fitted(scorer, rig)), rig.hear(rig.awkward, labelled=False)
+def try_gate(gate: Gate, fixture: Fixture) -> None:
+    adapter, twin = fixture.adapter(), gate.model_copy(deep=True)
 
-    def scores(speakers: list[Speaker], speech: Speech) -> Floats:
-        return examined("score", score_block, scorer, speakers, speech, context, None)
+    def fit(model: TrainedModel, background: Background) -> State:
+        context = fixture.context(adapter.learned)
+        return twin.fit(model, background, lambda session: adapter.adaptation.enrol(session, context))
 
-    together = scores(rig.speakers, tests)
-    by_utterance = np.hstack([scores(rig.speakers, tests.take([each])) for each in range(len(tests))])
-    require_alike("A score depends on the other utterances in the call", together, by_utterance)
-    by_speaker = np.vstack([scores([each], tests) for each in rig.speakers])
-    require_alike("A score depends on the other speakers in the call", together, by_speaker)
+    context = fixture.context(
+        stored("fit", checked("fit", fit, fixture.model, fixture.background(gate)), gate)
+    )
+    session = fixture.model.spoken(fixture.features(fixture.awkward, labelled=False))
+    scores = checked("score", gate.score, fixture.speakers(adapter)[0], session, context).scores
+    if np.shape(scores) != (len(session),):
+        raise Fault("runs", f"score gave shape {np.shape(scores)} for {len(session)} utterances")
+    require_finite("score", scores)
 
 
-def try_recogniser(recogniser: Recogniser, rig: Rig) -> None:
-    context, tests = rig.context(_fitted(recogniser, rig)), rig.hear(rig.awkward, labelled=False)
-    pairs = [(rig.speakers[number % 2], tests.take([number])) for number in range(len(tests))]
-
-    def heard(some: list[tuple[Speaker, Speech]]) -> Any:
-        return examined("recognise", transcribed, recogniser, some, context, None)[0]
-
-    together, alone = heard(pairs), [heard([pair]) for pair in pairs]
+def try_scoring(fixture: Fixture, adapter: Adapter) -> None:
+    outputs, speakers = _outputs(fixture, adapter), fixture.speakers(adapter)
+    tests = fixture.features(fixture.awkward, labelled=False)
+    singles = [tests.take([number]) for number in range(len(tests))]
+    if isinstance(fixture.cell.scoring.method, ScorerChain):
+        together = checked("score", outputs, speakers, tests)
+        by_utterance = np.hstack([checked("score", outputs, speakers, each) for each in singles])
+        require_alike("A score depends on the other utterances in the call", together, by_utterance)
+        by_speaker = np.vstack([checked("score", outputs, [each], tests) for each in speakers])
+        require_alike("A score depends on the other speakers in the call", together, by_speaker)
+        return
+    pairs = [([speakers[number % 2]], each) for number, each in enumerate(singles)]
+    together = checked("recognise", outputs, [one for (one,), _ in pairs], *singles)
+    alone = Hypotheses.join([checked("recognise", outputs, *pair) for pair in pairs])
     require_alike(
         "An utterance's words or confidences depend on the others in the call",
         (together.transcripts, together.confidences),
-        ([each.words for each in alone], np.concatenate([each.confidences for each in alone])),
+        (alone.transcripts, alone.confidences),
     )
+
+
+def _outputs(fixture: Fixture, adapter: Adapter) -> Callable[..., Any]:
+    """From speakers and speech to scores; or from speakers, and some speech for each, to hypotheses."""
+    scoring = fixture.cell.scoring.method
+    if not isinstance(scoring, ScorerChain | Recogniser):
+        raise Fault("runs", "It must derive from Scorer, Normaliser, Recogniser or Reviser")
+    learned = _fitted(scoring.scorer if isinstance(scoring, ScorerChain) else scoring, fixture, adapter.model)
+
+    def outputs(speakers: list[Speaker], *speech: Speech) -> Any:
+        context = fixture.context(learned, adapter.model)
+        if isinstance(scoring, ScorerChain):
+            return score_block(scoring.scorer, speakers, speech[0], context, adapter)
+        return transcribed(scoring, list(zip(speakers, speech, strict=True)), context)[0]
+
+    return outputs
 
 
 def try_normaliser(normaliser: Normaliser) -> None:
@@ -112,24 +152,17 @@ def try_normaliser(normaliser: Normaliser) -> None:
                 f"fit_dev on {kind}",
                 (read_only(dev + spread * is_target), read_only(is_target)),
             )
-            learned = stored(about, examined(about, normaliser.fit_dev, *arguments), normaliser)
+            learned = stored(about, checked(about, normaliser.fit_dev, *arguments), normaliser)
         about = f"normalise on {kind}"
-        together = examined(about, normaliser.normalise, whole, learned).trials
+        together = checked(about, normaliser.normalise, whole, learned).trials
         require_finite(about, np.delete(together, 1, axis=1))
         trials, models, speech, _ = vars(whole).values()
         one = replace(whole, trials=trials[:1, :1], cohort_models=models[:, :1], cohort_speech=speech[:1])
-        alone = examined(about, normaliser.normalise, one, learned).trials
+        alone = checked(about, normaliser.normalise, one, learned).trials
         require_alike("A score depends on the other trials in the call", together[:1, :1], alone)
 
 
-def _fitted(method: Method, rig: Rig) -> State:
+def _fitted(method: Method, fixture: Fixture, model: TrainedModel) -> State:
     # On a copy: a run fits in one process and applies in another.
     twin: Any = method.model_copy(deep=True)
-    return stored("fit", examined("fit", twin.fit, rig.model, rig.background), method)
-
-
-def _require_usable(about: str, speaker: Speaker, rig: Rig) -> None:
-    with blamed(f"The model from {about}"):
-        gaussians, speech = speaker.model.gaussians, rig.hear(rig.sessions[0][-1])
-        likelihoods = speaker.model.log_likelihoods(speaker.transformed(speech)) + speaker.log_jacobian
-    require_finite(about, gaussians.weights, gaussians.means, gaussians.covariances, likelihoods)
+    return stored("fit", checked("fit", twin.fit, model, fixture.background(method)), method)

@@ -6,14 +6,17 @@ import numpy as np
 import pytest
 
 import adaptbench
-from adaptbench import Adaptation, Context, FeatureStep, InputError, Speaker, stored_bytes
-from adaptbench.tasks.words.decoding import transcribed
+from adaptbench import Adaptation, Context, FeatureStep, InputError, Speaker
+from adaptbench.base import stored_bytes
+from adaptbench.engine import Adapter
+from adaptbench.engine.utterance_task import answers
 from adaptbench_plugins.adaptation.fmllr import Fmllr
 from adaptbench_plugins.adaptation.map import Map, RobustMap
 from adaptbench_plugins.adaptation.mllr import Mllr
 from adaptbench_plugins.adaptation.own_model import Incremental, RobustIncremental
 from adaptbench_plugins.adaptation.voices import Eigenvoices, SpeakerClusters
 from adaptbench_plugins.scoring.viterbi import Viterbi
+from adaptbench_plugins.tasks.words.task import WordRecognition
 from planted_voices import HMMS, MEANS, adapted, context_for, crowd, distance, moved_means, spoken
 from small_runs import adaptbench_command
 
@@ -155,13 +158,15 @@ def test_matched_training_is_training_under_the_tests_condition(results, task):
 def test_models_adapted_to_single_utterances_are_not_all_kept_at_once():
     speech, alive, counts = spoken(HMMS, 50), WeakSet(), []
 
-    def adapt(speaker, utterance, counters):
-        alive.add(own := HMMS.with_means(MEANS))
-        counts.append(len(alive))
-        return Speaker(own)
+    class Copy(Adaptation):
+        def for_utterance(self, speaker, utterance, context):
+            alive.add(own := HMMS.with_means(MEANS))
+            counts.append(len(alive))
+            return Speaker(own)
 
-    heard, _ = transcribed(Viterbi(), [(Speaker(HMMS), speech)], Context(HMMS), adapt)
-    assert heard.transcripts == speech.labels
+    adapter = Adapter(Copy(), HMMS, None, 1)
+    table = answers(WordRecognition(), Viterbi(), [(Speaker(HMMS), speech)], Context(HMMS), adapter)
+    assert list(table["hypothesis"]) == [" ".join(words) for words in speech.labels]
     assert max(counts) < len(speech) / 3
 
 
@@ -191,7 +196,7 @@ def test_pmc_refuses_features_that_no_longer_describe_a_spectrum(results, fronte
             {"frontends": {"it": {**MFCC, "warp": 1.1}}, "adaptations": {"it": "vtln"}},
             "leave that at 1",
         ),
-        ("verification", {"adaptations": {"it": "vtln"}}, "words"),
+        ("verification", {"adaptations": {"it": "vtln"}}, "vtln needs HMMs"),
         (
             "verification",
             {"adaptations": {"it": {"use": "mllr", "classes": "units"}}},

@@ -4,7 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm
 
-from adaptbench import BackgroundInMemory, Context, Speaker, seeded, stored_bytes
+from adaptbench import Context, Speaker, seeded
+from adaptbench.base import stored_bytes
+from adaptbench.methods import BackgroundInMemory
 from adaptbench_plugins.adaptation.map import Map, RobustMap
 from adaptbench_plugins.adaptation.own_model import Incremental, NoAdaptation, RetrainAll, RobustIncremental
 from toy_speech import draw, random_mixture, speech_of
@@ -19,7 +21,7 @@ def session(seed, frames=600, outliers=0.0):
     return speech_of(drawn)
 
 
-def followed(method, sessions):
+def history(method, sessions):
     learned = method.fit(BACKGROUND, BackgroundInMemory([[speech_of(draw(BACKGROUND, 2000))]]))
     context = Context(BACKGROUND, learned)
     speakers = [method.enrol(sessions[0], context)]
@@ -36,7 +38,7 @@ def joint(gaussians, frame):
 @pytest.mark.parametrize("robust", [False, True])
 def test_an_update_is_the_papers_equation_4_written_as_a_loop(robust):
     new = session(2, frames=200)
-    before, after = followed((RobustIncremental if robust else Incremental)(components=3), [session(1), new])
+    before, after = history((RobustIncremental if robust else Incremental)(components=3), [session(1), new])
     old, frames = before.model.gaussians, new.frames.astype(np.float64)
     log_p = np.log([joint(old, y).sum() for y in frames])
     w = 1 / (1 + np.maximum(0, np.median(log_p) - log_p) / (2 * 5)) if robust else np.ones(len(frames))
@@ -61,7 +63,7 @@ def test_an_update_is_the_papers_equation_4_written_as_a_loop(robust):
 
 def test_robust_enrolment_converges_to_the_papers_equation_3():
     speech = session(1, frames=300)
-    model = followed(RobustIncremental(components=2, iterations=200), [speech])[0].model.gaussians
+    model = history(RobustIncremental(components=2, iterations=200), [speech])[0].model.gaussians
     frames = speech.frames.astype(np.float64)
     joints = np.array([joint(model, y) for y in frames])
     log_p = np.log(joints.sum(axis=1))
@@ -80,7 +82,7 @@ def test_robust_enrolment_converges_to_the_papers_equation_3():
 def test_outliers_harm_the_plain_method_far_more_than_the_robust_one(plain, robust):
     def loss(method):
         clean, dirty = (
-            followed(method, [session(seed, outliers=share) for seed in range(4)])[-1]
+            history(method, [session(seed, outliers=share) for seed in range(4)])[-1]
             .model.log_likelihoods(session(9, 3000))
             .mean()
             for share in (0, 0.05)
@@ -100,7 +102,7 @@ def test_map_follows_its_formulas():
     variances = a * (posteriors @ frames**2) / n + (1 - a) * (prior.covariances + prior.means**2) - means**2
     weights = (a * n / 150)[:, 0] + (1 - a[:, 0]) * prior.weights
 
-    ours = followed(Map(relevance=7, adapt=("means", "weights", "variances")), [speech])[0].model.gaussians
+    ours = history(Map(relevance=7, adapt=("means", "weights", "variances")), [speech])[0].model.gaussians
 
     np.testing.assert_allclose(ours.means, means, atol=1e-4)
     np.testing.assert_allclose(ours.covariances, variances, atol=1e-3)
@@ -112,7 +114,7 @@ def test_map_session_by_session_equals_all_at_once(cuts):
     frames = session(1, 300).frames
     parts = [speech_of(part) for part in np.split(frames, sorted(cuts))]
     stepwise, at_once = (
-        followed(Map(), each)[-1].model.gaussians.means for each in (parts, [speech_of(frames)])
+        history(Map(), each)[-1].model.gaussians.means for each in (parts, [speech_of(frames)])
     )
     np.testing.assert_allclose(stepwise, at_once, atol=1e-4)
 
@@ -123,7 +125,7 @@ def test_map_session_by_session_equals_all_at_once(cuts):
     ids=lambda m: m.name,
 )
 def test_only_retraining_keeps_a_state_that_grows(method):
-    sizes = [stored_bytes(speaker) for speaker in followed(method, [session(seed) for seed in range(4)])]
+    sizes = [stored_bytes(speaker) for speaker in history(method, [session(seed) for seed in range(4)])]
     assert (len(set(sizes)) > 1) == isinstance(method, RetrainAll)
 
 

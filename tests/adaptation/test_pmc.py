@@ -8,17 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.fft import dct
 
-from adaptbench import (
-    BackgroundInMemory,
-    Context,
-    Description,
-    Features,
-    Gaussians,
-    Mixture,
-    Speaker,
-    Speech,
-    seeded,
-)
+from adaptbench import Context, Description, Features, Mixture, Speaker, Speech, seeded
+from adaptbench.methods import BackgroundInMemory
+from adaptbench.toolkit.gmm import Gaussians
 from adaptbench_plugins.adaptation.pmc import Pmc
 
 BANDS, SOUNDS, RUN = 8, 5, 400

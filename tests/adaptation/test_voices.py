@@ -3,6 +3,7 @@ import pytest
 from scipy.linalg import subspace_angles
 
 from adaptbench import Adaptation, Speaker, Unsuitable, seeded
+from adaptbench.toolkit.hmm import HmmSet
 from adaptbench_plugins.adaptation.map import Map
 from adaptbench_plugins.adaptation.mllr import Mllr
 from adaptbench_plugins.adaptation.voices import Eigenvoices, SpeakerClusters
@@ -55,7 +56,11 @@ def test_clusters_find_planted_groups_and_choose_one_with_no_adaptation_data(mod
     context = context_for(method, model, in_groups(model))
     for weights in 2 * np.eye(3):
         unlabelled = speech_of(spoken(model.with_means(voice(weights)), words=["go"]).frames)
-        assert distance(method.for_utterance(Speaker(model), unlabelled, context), voice(weights)) < 0.2
+        chosen = method.for_utterance(Speaker(model), unlabelled, context)
+        if isinstance(model, HmmSet):
+            assert distance(chosen, voice(weights)) < 0.2
+        else:
+            assert chosen.model is model  # a ratio's denominator
 
 
 def test_a_cluster_chosen_on_sessions_weighs_them_all_and_outlasts_a_test_utterance(model):

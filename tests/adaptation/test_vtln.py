@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adaptbench import Audio, BackgroundInMemory, Context, FrontEnd, Speaker, Speech, seeded
+from adaptbench import Audio, Context, Speaker, Speech, seeded
+from adaptbench.methods import BackgroundInMemory, FrontEnd
 from adaptbench_plugins.adaptation.vtln import Vtln
 from adaptbench_plugins.corpora.synthetic import Synthetic
 from adaptbench_plugins.corpora.synthetic_voice import LEXICON, say

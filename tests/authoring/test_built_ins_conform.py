@@ -5,10 +5,10 @@ import pytest
 import soundfile
 
 from adaptbench import CorpusSource
-from adaptbench.authoring.manual import Manual
+from adaptbench.engine.suite.grammar import EntryParser
 from adaptbench.registry import Registry
-from adaptbench.suite.grammar import Grammar
 from adaptbench.testing import assert_conforms
+from adaptbench.testing.manual import Manual
 
 REGISTRY = Registry()
 BUILT_INS = [each.method for each in REGISTRY.entries.values() if each.built_in]
@@ -55,7 +55,9 @@ def is_a_download(method):
     "method", [each for each in BUILT_INS if not is_a_download(each)], ids=lambda each: each.name
 )
 def test_it_conforms(method, files):
-    for instance in Grammar(REGISTRY, files).methods(method, PARAMETERS.get(method.name, {}), method.name):
+    for instance in EntryParser(REGISTRY, files).methods(
+        method, PARAMETERS.get(method.name, {}), method.name
+    ):
         assert_conforms(instance)
 
 

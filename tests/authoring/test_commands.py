@@ -8,10 +8,9 @@ from pathlib import Path
 import pytest
 
 import adaptbench
-from adaptbench.cli import COMMANDS
-from adaptbench.cli.plugins import KIND
+from adaptbench.cli import COMMANDS, plugins
 from adaptbench.registry import KINDS
-from small_runs import SMALL_TOML
+from small_runs import SMALL_TOML, SMALL_WORDS_TOML
 from small_runs import adaptbench_command as command
 
 
@@ -32,7 +31,7 @@ print(sorted({{"numpy", "pydantic", "pandas", "rich", "scipy"}} & sys.modules.ke
 
 
 def test_the_option_offers_every_kind():
-    assert tuple(KIND.choices) == KINDS
+    assert plugins.KINDS == KINDS
 
 
 def test_list_groups_methods_by_kind():
@@ -65,20 +64,22 @@ class Mine(Adaptation):
     assert missed.exit_code == 2 and 'Did you mean "mfcc"?' in missed.stderr
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, "recogniser"])
 def test_a_new_plugin_passes_its_checks_and_reaches_the_results(kind):
-    # A file called "quick" stands in for the built-in suite, so the printed commands run as they are.
+    # A file named as a built-in suite stands in for it, so the printed commands run as they are.
     Path("quick").write_text(SMALL_TOML)
+    Path("lab").write_text(SMALL_WORDS_TOML)
     check, run = (
         shlex.split(line)
         for line in command("plugins", "new", "my-try", "--kind", kind).stdout.splitlines()[1:]
     )
     checked = command(*check[1:])
-    assert (checked.exit_code, checked.stdout) == (0, f"ok    {kind} my-try\n")
+    assert checked.exit_code == 0
+    assert f"ok    {kind.replace('recogniser', 'scoring')} my-try\n" in checked.stdout
     assert command(*run[1:], "--jobs", 0, "--out", "run").exit_code == 0
     result = adaptbench.load("run")
     assert "my-try" in json.dumps(result.record["suite"])
-    assert 0 <= result.results.eer.mean() < 0.45
+    assert 0 <= result.results[result.metrics[0].column].mean() < 0.45
 
 
 def test_a_new_package_is_found_through_its_entry_point_and_passes_its_test(monkeypatch, request):

@@ -179,8 +179,8 @@ class CentresTheTrials(Normaliser):
 
 @fails("batch")
 class RelativeConfidence(Viterbi):
-    def recognise(self, evidence, context):
-        heard = super().recognise(evidence, context)
+    def recognise(self, emissions, context):
+        heard = super().recognise(emissions, context)
         return replace(heard, confidences=heard.confidences / heard.confidences.sum())
 
 
@@ -245,7 +245,7 @@ class MisspeltCorruption(Condition):
 @fails("repeatable")
 class UnseededAttackers(Poison):
     def intruders(self, likeness, rng):
-        return np.random.default_rng().random(100) < 0.5
+        return np.random.default_rng().random(len(likeness)) < 0.5
 
 
 @pytest.mark.parametrize(("method", "check"), PLANTED)

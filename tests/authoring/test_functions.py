@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError
 
 import adaptbench
 from adaptbench import Audio, Features, audio_step, extractor, feature_step
-from adaptbench.graph.keys import Keys
+from adaptbench.engine.graph.keys import Keys
 from adaptbench.registry import Registry
 from small_runs import SMALL
 

@@ -37,7 +37,7 @@ def install(tmp_path, monkeypatch):
         ("import a_missing_library", "No module named 'a_missing_library'"),
         ("def (", "SyntaxError"),
         ("raise SystemExit(3)", "SystemExit: 3"),
-        ("from adaptbench import Method\nclass Odd(Method): pass", "must derive from a kind"),
+        ("from adaptbench.methods import Method\nclass Odd(Method): pass", "must derive from a kind"),
     ],
 )
 def test_a_broken_plugin_is_listed_with_its_reason_and_fatal_only_if_used(install, tmp_path, code, reason):

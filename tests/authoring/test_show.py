@@ -5,8 +5,8 @@ import pytest
 import soundfile
 
 from adaptbench import Audio, Features
-from adaptbench.show.drawing import draw
-from adaptbench.show.views import CONDITION_STEP
+from adaptbench.cli.clip_views.drawing import draw
+from adaptbench.cli.clip_views.views import CONDITION_STEP
 from small_runs import SMALL_TOML
 from small_runs import adaptbench_command as command
 

@@ -74,4 +74,4 @@ def test_a_loaded_system_gives_the_confidences_of_its_run(result):
     recording = corpus.read(next(each for each in corpus.utterances(print) if each.id == row["utterance"]))
     heard = load_system(result.folder).recognise((recording.data, recording.rate))
     assert heard.text == row["hypothesis"]
-    assert heard.confidences[0] == pytest.approx(float(row["confidences"]), abs=1e-4)
+    assert heard.confidences[0] == pytest.approx(row["confidences"][0], abs=1e-4)

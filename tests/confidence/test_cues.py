@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from adaptbench import SILENCE, Context, Evidence, Features, Speech, Unsuitable
+from adaptbench import Context, Features, Speech, Unsuitable
+from adaptbench.toolkit.hmm import SILENCE, EmissionScores
 from adaptbench_plugins.scoring.cues import Acoustic, Duration
 from adaptbench_plugins.scoring.filler import Posterior, Subword
 from adaptbench_plugins.scoring.rivals import ActiveHypotheses, Margin, Stability
@@ -17,9 +18,9 @@ LOOP = Viterbi(grammar="loop", weight=0, penalty=0)
 
 
 def cues_of(measure, model, speech, recogniser=LOOP):
-    evidence = Evidence([model], [replace(speech, labels=None)])
-    heard = recogniser.recognise(evidence, Context(model))
-    return np.vstack(measure.cues(heard, evidence, Context(model))), heard, evidence
+    emissions = EmissionScores([model], [replace(speech, labels=None)])
+    heard = recogniser.recognise(emissions, Context(model))
+    return np.vstack(measure.cues(heard, emissions, Context(model))), heard, emissions
 
 
 def along(model, *paths):
@@ -54,18 +55,18 @@ def blurred():
 
 
 def test_acoustic_is_the_mean_log_posterior_of_the_path(blurred):
-    (cue,), heard, evidence = cues_of(Acoustic(), *blurred)
-    posteriors = evidence.scores - logsumexp(evidence.scores, axis=0)
-    expected = [posteriors[heard.states[a:b], range(a, b)].mean() for a, b in heard.rows(evidence.offsets)]
+    (cue,), heard, emissions = cues_of(Acoustic(), *blurred)
+    posteriors = emissions.scores - logsumexp(emissions.scores, axis=0)
+    expected = [posteriors[heard.states[a:b], range(a, b)].mean() for a, b in heard.rows(emissions.offsets)]
     np.testing.assert_allclose(cue, expected, atol=1e-4)
 
 
 def test_posterior_is_the_word_against_a_loop_of_pieces(blurred):
     model, _ = blurred
-    (cue,), heard, evidence = cues_of(Posterior(), *blurred)
+    (cue,), heard, emissions = cues_of(Posterior(), *blurred)
     pieces = [*(range(first, first + 3) for first in range(0, 18, 3)), model.topology.states[SILENCE]]
-    for word, (first, end), found in zip(heard.words, heard.rows(evidence.offsets), cue, strict=True):
-        scores = evidence.scores[:, first:end]
+    for word, (first, end), found in zip(heard.words, heard.rows(emissions.offsets), cue, strict=True):
+        scores = emissions.scores[:, first:end]
         _, own = plain_viterbi(model, scores, [model.topology.states[word]], lambda a, b: False, {0})
         _, filler = plain_viterbi(model, scores, pieces, lambda a, b: True, range(7))
         assert np.sinh(found) == pytest.approx((own[0] - filler.max()) / (end - first), abs=1e-4)
@@ -76,10 +77,10 @@ def test_margin_is_the_lead_over_the_second_best_word():
     rng = np.random.default_rng(4)
     model = planted_hmms(rng, spread=0.8)
     speech, _ = draw_speech(model, sentences(rng, 8, most=1), rng)
-    cues, heard, evidence = cues_of(Margin(), model, speech, Viterbi())
+    cues, heard, emissions = cues_of(Margin(), model, speech, Viterbi())
     pause = model.topology.states[SILENCE]
     for number, word in enumerate(heard.words):
-        scores = evidence.scores[:, slice(*evidence.offsets[number : number + 2])]
+        scores = emissions.scores[:, slice(*emissions.offsets[number : number + 2])]
         totals = {None: plain_viterbi(model, scores, [pause], lambda a, b: True, {0})[1][0]}
         for each in WORDS:
             chains = [pause, model.topology.states[each], pause]
@@ -90,10 +91,10 @@ def test_margin_is_the_lead_over_the_second_best_word():
 
 def test_active_hypotheses_are_the_nodes_within_the_beam(blurred):
     model, _ = blurred
-    (cue,), heard, evidence = cues_of(ActiveHypotheses(beam=8, frames=4), *blurred)
+    (cue,), heard, emissions = cues_of(ActiveHypotheses(beam=8, frames=4), *blurred)
     expected = []
     for number in range(len(heard)):
-        scores = evidence.scores[:, slice(*evidence.offsets[number : number + 2])]
+        scores = emissions.scores[:, slice(*emissions.offsets[number : number + 2])]
         nodes, _ = plain_viterbi(
             model, scores, [*model.topology.states.values()], lambda a, b: True, range(4)
         )
@@ -143,6 +144,6 @@ def test_subword_lays_the_blame_on_the_unit_that_was_not_said():
 
 @pytest.mark.parametrize(("measure", "lacking"), [(Acoustic(), "states"), (Stability(), "network")])
 def test_a_recogniser_that_keeps_no_search_is_refused(blurred, measure, lacking):
-    _, heard, evidence = cues_of(measure, *blurred)
+    _, heard, emissions = cues_of(measure, *blurred)
     with pytest.raises(Unsuitable, match="needs a recogniser"):
-        measure.cues(replace(heard, **{lacking: None}), evidence, Context(blurred[0]))
+        measure.cues(replace(heard, **{lacking: None}), emissions, Context(blurred[0]))

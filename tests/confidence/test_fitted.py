@@ -6,19 +6,10 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from adaptbench import (
-    BackgroundInMemory,
-    Confidence,
-    Context,
-    Evidence,
-    Features,
-    Roc,
-    Scoring,
-    Speaker,
-    Speech,
-    Unsuitable,
-    rehearsals,
-)
+from adaptbench import Confidence, Context, Features, Speaker, Speech, Unsuitable
+from adaptbench.methods import BackgroundInMemory, Scoring
+from adaptbench.stats import Roc
+from adaptbench.toolkit.hmm import EmissionScores, jackknife_folds
 from adaptbench_plugins.adaptation.map import Map
 from adaptbench_plugins.adaptation.unsupervised import Unsupervised
 from adaptbench_plugins.scoring.anti_words import AntiWord
@@ -102,9 +93,9 @@ class _Half(Confidence):
 
     sign: int
 
-    def cues(self, heard, evidence, context):
-        noise = 5 * evidence.speech.frames[evidence.offsets[:-1], 0].astype(float)
-        return [Posterior().cues(heard, evidence, context)[0] + self.sign * noise]
+    def cues(self, heard, emissions, context):
+        noise = 5 * emissions.speech.frames[emissions.offsets[:-1], 0].astype(float)
+        return [Posterior().cues(heard, emissions, context)[0] + self.sign * noise]
 
 
 def test_the_classifier_finds_what_no_single_cue_holds(clear):
@@ -132,8 +123,8 @@ def test_a_rehearsal_has_not_heard_its_own_speakers():
     speech = isolated(model, 300, rng)
     shifted = [replace(speech, features=speech.features.with_frames(speech.frames + n)) for n in (-1, 0, 1)]
     found = [
-        (evidence.hmms.gaussians.means - model.gaussians.means).mean()
-        for evidence, _ in rehearsals(model, BackgroundInMemory([[each] for each in shifted]))
+        (emissions.hmms.gaussians.means - model.gaussians.means).mean()
+        for emissions, _ in jackknife_folds(model, BackgroundInMemory([[each] for each in shifted]))
     ]
     np.testing.assert_allclose(found, [0.5, 0, -0.5], atol=0.03)
 
@@ -142,11 +133,11 @@ def test_a_rehearsal_has_not_heard_its_own_speakers():
 def test_rehearsals_take_turns_to_lack_a_share_of_the_words(clear, unknown, turns):
     model, background, _ = clear
     lacking = []
-    for evidence, said in rehearsals(model, background, unknown):
-        lacking += (own := sorted(set(VOCABULARY) - set(evidence.hmms.grammar.words)))
+    for emissions, said in jackknife_folds(model, background, unknown):
+        lacking += (own := sorted(set(VOCABULARY) - set(emissions.hmms.grammar.words)))
         states = [state for word in own for state in model.topology.states[word]]
-        assert not np.isin(evidence.scores.argmax(axis=0), states).any()
-        assert len(said) == len(evidence.speech) and evidence.speech.labels is None
+        assert not np.isin(emissions.scores.argmax(axis=0), states).any()
+        assert len(said) == len(emissions.speech) and emissions.speech.labels is None
     assert len(lacking) == turns and len(set(lacking)) == min(turns, 10)
 
 
@@ -171,7 +162,7 @@ def test_utterances_with_no_words_pass_through(clear):
 def test_the_spotter_finds_its_keywords_where_they_were_planted(clear):
     model, rng = clear[0], np.random.default_rng(5)
     speech, states = draw_speech(model, sentences(rng, 30, VOCABULARY, most=6), rng)
-    heard = Spot(keywords=("a", "b")).recognise(Evidence([model], [speech]), Context(model))
+    heard = Spot(keywords=("a", "b")).recognise(EmissionScores([model], [speech]), Context(model))
     assert heard.transcripts == tuple(tuple(w for w in said if w in "ab") for said in speech.labels)
     middles = heard.rows(speech.features.offsets).mean(axis=1).astype(int)
     assert tuple(VOCABULARY[state // 6] for state in states[middles]) == heard.words
@@ -188,7 +179,7 @@ def test_a_gate_keeps_unknown_words_out_of_adaptation(clear):
     def adapted(method):
         context = Context(model, method.fit(model, background))
         means = method.update(Speaker(model), replace(session, labels=None), context).model.gaussians.means
-        return np.abs(means - model.gaussians.means).max(), context.admitted[0]
+        return np.abs(means - model.gaussians.means).max(), context.log["admitted"][0]
 
     gate = Scoring.chain([Viterbi(), Posterior(unknown=0.2)])
     gated, admitted = adapted(Unsupervised(adapt=Map(), gate=gate, threshold=0.5))

@@ -7,7 +7,10 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_curve
 
-from adaptbench import InputError, Outcomes, edits, logistic_regression
+from adaptbench import InputError, Outcomes, offsets_of
+from adaptbench.base import ragged
+from adaptbench.data import edits
+from adaptbench.stats import logistic_regression
 from adaptbench_plugins.metrics.confidence import ConfidenceEer, Misses, Nce, RejectionEer
 
 
@@ -17,7 +20,9 @@ def outcomes_of(rows, speakers=None, unknown=("x",), seconds=360.0):
     columns = {
         "reference": said,
         "hypothesis": heard,
-        "confidences": [" ".join(map(str, each)) for each in confidences],
+        "confidences": ragged(
+            np.concatenate([[], *confidences]), offsets_of([len(each) for each in confidences])
+        ),
         "edits": [edits(a.split(), b.split()) for a, b in zip(said, heard, strict=True)],
         "untrained": [sum(word in unknown for word in each.split()) for each in said],
         "seconds": [seconds] * len(rows),
@@ -104,7 +109,7 @@ def test_a_speakers_weight_is_that_many_copies_of_them(metric, seed):
 @pytest.mark.parametrize(
     ("metric", "message"),
     [
-        (ConfidenceEer(), "1 of the 1 heard are right"),
+        (ConfidenceEer(), "1 of the 1 found are right"),
         (Nce(), "needs right and wrong words"),
         (RejectionEer(), "protocol.unknown_words"),
         (Misses(keywords=("A",)), "A"),

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.io import wavfile
 
-from adaptbench import Audio, InputError, Utterance, read_recording
+from adaptbench import Audio, InputError, Utterance
+from adaptbench.data import read_recording
 from adaptbench_plugins.frontends.mfcc import Mfcc
 from corpus_files import content, open_corpus, record, said, save, sessions_of, sound, utterances_of
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adaptbench import CorpusSource, InputError, Pattern, Recording, Utterance
-from adaptbench.intake import opening
+from adaptbench.engine.intake import opening
 from corpus_files import open_corpus, record, said, save, sessions_of, sound, utterances_of, write
 
 GRID = [f"{word}/{speaker}_{session}.wav" for word in ("no", "yes") for speaker in "ab" for session in "123"]

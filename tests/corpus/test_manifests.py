@@ -4,7 +4,8 @@ import json
 import numpy as np
 import pytest
 
-from adaptbench import InputError, read_lexicon, read_transcripts
+from adaptbench import InputError
+from adaptbench.data import read_lexicon, read_transcripts
 from corpus_files import content, open_corpus, record, said, save, sessions_of, sound, utterances_of, write
 
 

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adaptbench import InputError, natural, read_dates
+from adaptbench import InputError
+from adaptbench.data import natural, read_dates
 from corpus_files import open_corpus, record, said, sessions_of, write
 
 

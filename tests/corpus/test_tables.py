@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adaptbench import InputError, tidy
+from adaptbench import InputError
+from adaptbench.data import tidy
 from adaptbench_plugins.corpora.table import Table
 from corpus_files import content, open_corpus, record, said, save, sessions_of, sound, utterances_of, write
 

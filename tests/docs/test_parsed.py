@@ -12,12 +12,11 @@ import pytest
 
 import adaptbench
 from adaptbench import InputError
-from adaptbench.authoring.reference import reference
 from adaptbench.cli import main
-from adaptbench.registry import Registry, build_method
-from adaptbench.suite import Suite, read_suite, with_overrides
-from adaptbench.suite.suite import SuiteTable
-from adaptbench.tasks import DEFAULTS, TASKS
+from adaptbench.engine.suite import Suite, read_suite, with_overrides
+from adaptbench.engine.suite.suite import SuiteTable
+from adaptbench.registry import Registry
+from adaptbench.testing.reference import reference
 from manual import PAGES, ROOT, blocks, commands, mentions, prose
 
 REGISTRY = Registry()
@@ -36,8 +35,7 @@ def among_the_examples(tmp_path, monkeypatch):
 def check_suite(source, plugins=()):
     try:
         registry = Registry(plugins) if plugins else REGISTRY
-        table = Suite.check(source, registry, DEFAULTS).table
-        build_method(TASKS[table.task].protocol_type, table.protocol, source.folder, source.where)
+        Suite.check(source, registry)
     except InputError as error:
         if "does not exist" not in str(error):  # a file of the reader's own
             raise
@@ -134,4 +132,4 @@ def test_links_lead_somewhere():
 
 def test_the_method_reference_is_current():
     is_current = (ROOT / "docs/methods.md").read_text(encoding="utf-8") == reference()
-    assert is_current, "run: python -m adaptbench.authoring.reference docs/methods.md"
+    assert is_current, "run: python -m adaptbench.testing.reference docs/methods.md"

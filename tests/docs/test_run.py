@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from adaptbench.graph.workers import ThisProcess
+from adaptbench.engine.graph.workers import ThisProcess
 from adaptbench_plugins.corpora.synthetic import Synthetic
 from corpus_files import save
 from manual import PAGES, RUN_MARK, blocks, commands
@@ -28,7 +28,7 @@ def digits(tmp_path_factory):
 def test_the_page_runs(page, digits, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
-    monkeypatch.setattr("adaptbench.runner.workspace.LocalWorkers", lambda *_: ThisProcess())
+    monkeypatch.setattr("adaptbench.engine.workspace.LocalWorkers", lambda *_: ThisProcess())
     Path("data").symlink_to(digits, target_is_directory=True)
     Path("quick").write_text(SMALL_TOML.replace('"synthetic"', '"synthetic", speakers = 12, takes = 4'))
 

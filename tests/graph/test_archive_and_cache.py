@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from adaptbench import Stored, stored_bytes
+from adaptbench import Stored
+from adaptbench.base import stored_bytes
 from adaptbench.base.archive import DamagedArchive, read_archive, write_archive
-from adaptbench.graph import Cache
-from adaptbench.graph.keys import Keys
+from adaptbench.engine.graph import Cache
+from adaptbench.engine.graph.keys import Keys
 
 LEAVES = (
     st.none()

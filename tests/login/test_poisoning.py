@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import adaptbench
 from adaptbench import Adaptation, Context, InputError, Speaker, seeded
+from adaptbench.methods import Claim
 from adaptbench_plugins.conditions.poison import Poison
 from planted_logins import GATED, cosine, login_run, voices
 
@@ -59,7 +60,7 @@ def test_an_unsupervised_method_never_sees_who_really_spoke(tmp_path):
         features = session.features
         assert session.labels is session.weights is features.sessions is context.learned is None
         assert features.speech.all() and not features.energy_db.any() and set(features.lengths) == {1}
-        assert not context.admitted and set(context.counters) <= {"state_bytes", "update_seconds"}
+        assert not context.counters and context.claim == Claim()
         whole = session.frames
         while isinstance(whole.base, np.ndarray):
             whole = whole.base
@@ -68,7 +69,7 @@ def test_an_unsupervised_method_never_sees_who_really_spoke(tmp_path):
     assert [{field.name for field in fields(each)} for each in (session, features, Context)] == [
         {"features", "labels", "weights", "extract"},
         {"frames", "offsets", "speech", "energy_db", "description", "sessions"},
-        {"model", "learned", "rng", "counters", "admitted", "among_strangers"},
+        {"model", "learned", "rng", "counters", "log", "claim"},
     ]
 
 

@@ -8,22 +8,14 @@ from scipy.linalg import subspace_angles
 from scipy.stats import multivariate_normal
 from sklearn.covariance import oas
 
-from adaptbench import (
-    BackgroundInMemory,
-    Context,
-    Description,
-    Gaussians,
-    Mixture,
-    Roc,
-    Speaker,
-    Speech,
-    Unsuitable,
-    seeded,
-)
+from adaptbench import Context, Description, Mixture, Speaker, Speech, Unsuitable, seeded
+from adaptbench.methods import BackgroundInMemory
+from adaptbench.stats import Roc
+from adaptbench.toolkit.gmm import Gaussians
 from adaptbench_plugins.adaptation.isv import Isv
 from adaptbench_plugins.adaptation.map import Map
 from adaptbench_plugins.frontends.ivector import Ivector
-from adaptbench_plugins.models.subspace import Pulls, Subspace
+from adaptbench_plugins.models.subspace import CentredStatistics, Subspace
 from adaptbench_plugins.models.template import Template
 from adaptbench_plugins.scoring.cosine import Cosine
 from adaptbench_plugins.scoring.llr import Llr
@@ -75,7 +67,7 @@ def test_factors_are_the_posterior_mean_that_conditioning_one_gaussian_gives(ran
     loading = np.tile(np.sqrt(variances)[:, None] * directions[0], (frames, 1))
     covariance = loading @ loading.T + np.diag(np.tile(variances, frames))
     expected = loading.T @ np.linalg.solve(covariance, (x - model.gaussians.means).ravel())
-    found = Subspace.of(directions).factors(Pulls.of(model.gaussians, speech_of(x)))
+    found = Subspace.of(directions).factors(CentredStatistics.of(model.gaussians, speech_of(x)))
     np.testing.assert_allclose(found[0], expected, atol=1e-4)
 
 

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adaptbench import Adaptation, Context, InputError, Unsuitable, seeded, stored_bytes
+from adaptbench import Adaptation, Context, InputError, Unsuitable, seeded
+from adaptbench.base import stored_bytes
 from adaptbench_plugins.adaptation.map import Map
 from adaptbench_plugins.adaptation.own_model import Incremental, NoAdaptation, RobustIncremental
 from adaptbench_plugins.adaptation.unsupervised import Unsupervised
@@ -23,7 +24,7 @@ BACKGROUND = background_of(VOICES[10:35, 0], held_out=VOICES[35:, 0])
 MODEL = Template().train(BACKGROUND)
 
 
-def followed(method, sessions, context=None):
+def history(method, sessions, context=None):
     context = context or Context(MODEL, method.fit(MODEL, BACKGROUND))
     speaker = method.enrol(embeddings(sessions[0]), context)
     for session in sessions[1:]:
@@ -44,13 +45,13 @@ def test_each_policy_is_the_mean_that_it_promises(sizes, size, forgetting):
         Window(size=size, anchored=True): np.r_[sessions[0], everything[sizes[0] :][-size:]].mean(axis=0),
     }
     for method, mean in promised.items():
-        np.testing.assert_allclose(followed(method, sessions), mean, atol=1e-4)
+        np.testing.assert_allclose(history(method, sessions), mean, atol=1e-4)
 
 
 def test_the_robust_policy_is_dragged_less_than_the_running_mean():
     sessions = [VOICES[0, 0], *np.concatenate([VOICES[0, 1:], VOICES[1, 1:, :3]], axis=1)]
     own = VOICES[0].mean(axis=(0, 1))
-    plain, robust = (followed(each, sessions) for each in (Incremental(), RobustIncremental(beta=0.1)))
+    plain, robust = (history(each, sessions) for each in (Incremental(), RobustIncremental(beta=0.1)))
     assert np.linalg.norm(robust - own) < np.linalg.norm(plain - own) / 3
 
 
@@ -60,18 +61,18 @@ def test_the_robust_policy_resists_a_session_that_is_all_an_impostors(enrolment,
     honest = [VOICES[0, 0, :enrolment], *VOICES[0, 1, :4, None]]
 
     def dragged(method):
-        after = followed(method, [*honest, VOICES[1, 0, :intruding]])
-        return np.linalg.norm(after - followed(method, honest))
+        after = history(method, [*honest, VOICES[1, 0, :intruding]])
+        return np.linalg.norm(after - history(method, honest))
 
     assert dragged(RobustIncremental(beta=0.1)) < dragged(Incremental()) / 4
 
 
 def test_the_robust_policy_judges_the_first_update_by_the_enrolment():
     method, enrolment = RobustIncremental(beta=0.1), VOICES[0, 0]
-    start = followed(method, [enrolment])
+    start = history(method, [enrolment])
 
     def weight(vector):
-        share = np.linalg.norm(followed(method, [enrolment, [vector]]) - start) / np.linalg.norm(
+        share = np.linalg.norm(history(method, [enrolment, [vector]]) - start) / np.linalg.norm(
             vector - start
         )
         return len(enrolment) * share / (1 - share)
@@ -86,8 +87,8 @@ def test_keep_is_the_share_let_in_however_short_the_sessions(size, keep):
     own = voices(speakers=1, sessions=300 // size, takes=size, dimensions=32)[0]
     method = Unsupervised(adapt=NoAdaptation(), gate=Cosine(), keep=keep)
     context = Context(MODEL, method.fit(MODEL, BACKGROUND))
-    followed(method, [VOICES[0, 0], *own], context)
-    assert np.mean(context.admitted) == pytest.approx(keep, abs=0.05 if size < 10 else 1e-9)
+    history(method, [VOICES[0, 0], *own], context)
+    assert np.mean(context.log["admitted"]) == pytest.approx(keep, abs=0.05 if size < 10 else 1e-9)
 
 
 @pytest.mark.parametrize("adapt", [RobustIncremental(), Incremental()], ids=lambda method: method.name)
@@ -105,9 +106,9 @@ def test_what_is_remembered_of_earlier_scores_stops_growing(adapt):
 def test_a_gate_keeps_the_owner_and_says_what_it_let_in(adapt):
     method = Unsupervised(adapt=adapt, gate=Cosine())
     context = Context(MODEL, method.fit(MODEL, BACKGROUND))
-    found = followed(method, [VOICES[0, 0], np.r_[VOICES[0, 1], VOICES[1, 1, :3]]], context)
+    found = history(method, [VOICES[0, 0], np.r_[VOICES[0, 1], VOICES[1, 1, :3]]], context)
     np.testing.assert_allclose(found, VOICES[0, :2].mean(axis=(0, 1)), atol=1e-5)
-    assert [each.tolist() for each in context.admitted] == [[1] * 7 + [0] * 3]
+    assert [each.tolist() for each in context.log["admitted"]] == [[1] * 7 + [0] * 3]
 
 
 def test_a_gate_lets_in_as_many_strangers_as_far_says():
@@ -115,8 +116,8 @@ def test_a_gate_lets_in_as_many_strangers_as_far_says():
     method = Unsupervised(adapt=Incremental(), gate=Cosine(), far=0.1)
     context = Context(MODEL, method.fit(MODEL, background_of(crowd[:500], held_out=crowd[500:1000])))
     for own in VOICES[:10]:
-        followed(method, [own[0], crowd[1000:, 0]], context)
-    assert np.mean(context.admitted) == pytest.approx(0.1, abs=0.015)
+        history(method, [own[0], crowd[1000:, 0]], context)
+    assert np.mean(context.log["admitted"]) == pytest.approx(0.1, abs=0.015)
 
 
 def test_a_soft_gate_weights_each_vector_by_its_score():
@@ -127,7 +128,7 @@ def test_a_soft_gate_weights_each_vector_by_its_score():
     width = cosine(template, VOICES[10:35, 0].reshape(-1, 32)).std()
     weights = 1 / (1 + np.exp((0.5 - cosine(template, session)) / width))
     expected = np.average(np.r_[enrolment, session], 0, np.r_[np.ones(7), weights * (weights > 0.01)])
-    np.testing.assert_allclose(followed(method, [enrolment, session], context), expected, atol=1e-4)
+    np.testing.assert_allclose(history(method, [enrolment, session], context), expected, atol=1e-4)
 
 
 def test_a_chain_has_let_in_what_any_member_has():
@@ -135,12 +136,12 @@ def test_a_chain_has_let_in_what_any_member_has():
     for other, expected in ((shut, 0), (Unsupervised(adapt=Incremental()), 1)):
         chain = Adaptation.chain([shut, other])
         context = Context(MODEL, chain.fit(MODEL, BACKGROUND))
-        followed(chain, VOICES[0, :2], context)
-        assert set(context.admitted[-1]) == {expected}
+        history(chain, VOICES[0, :2], context)
+        assert set(context.log["admitted"][-1]) == {expected}
 
 
 def test_a_chain_keeps_the_enrolment_of_a_member_that_has_no_other_memory():
-    found = followed(Adaptation.chain([NoAdaptation(), Map(relevance=7)]), VOICES[0, :3])
+    found = history(Adaptation.chain([NoAdaptation(), Map(relevance=7)]), VOICES[0, :3])
     np.testing.assert_allclose(found, np.r_[VOICES[0, 0], *VOICES[0, :3]].mean(axis=0), atol=1e-4)
 
 

@@ -8,7 +8,8 @@ from llreval.pav_rocch import PAV, ROCCH
 from scipy.special import logit
 from sklearn.metrics import roc_curve
 
-from adaptbench import InputError, Outcomes, speaker_weights
+from adaptbench import InputError, Outcomes
+from adaptbench.stats import speaker_weights
 from adaptbench_plugins.metrics.cllr import Cllr, MinCllr
 from adaptbench_plugins.metrics.dcf import ActDcf, MinDcf
 from adaptbench_plugins.metrics.eer import Eer

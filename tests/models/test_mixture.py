@@ -6,7 +6,8 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 from sklearn.mixture import GaussianMixture
 
-from adaptbench import BackgroundInMemory, Features, Speech, robust_variance, seeded
+from adaptbench import Features, Speech, robust_variance, seeded
+from adaptbench.methods import BackgroundInMemory
 from adaptbench_plugins.models.gmm import Gmm
 from toy_speech import draw, random_mixture, speech_of
 

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
-from adaptbench.report import print_summary
+from adaptbench.report.rendering import print_summary
 from planted_runs import AWKWARD_LABELS, AWKWARD_SPEAKERS, Handicap, planted_run
 from small_runs import adaptbench_command
 from small_runs import run as run_suite
@@ -223,8 +223,8 @@ def test_figures_export_with_labels_as_text(awkward, tmp_path):
 
 def test_the_page_is_written_without_matplotlib(ranked, tmp_path):
     code = (
-        "import sys, pathlib, adaptbench.report, adaptbench.results as results;"
-        "adaptbench.report.write_html(results.load(sys.argv[1]), pathlib.Path(sys.argv[2]));"
+        "import sys, pathlib, adaptbench.report.rendering, adaptbench.results as results;"
+        "adaptbench.report.rendering.write_html(results.load(sys.argv[1]), pathlib.Path(sys.argv[2]));"
         "sys.exit('matplotlib' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, ranked.folder, tmp_path / "page.html"], check=True)

@@ -10,6 +10,7 @@ from scipy import stats
 
 from adaptbench.report import plots
 from adaptbench.report.chart import COLOURS
+from adaptbench_plugins.tasks.verification.sections import det_curves
 from planted_runs import Handicap, planted_run
 
 
@@ -30,7 +31,7 @@ def test_curves_show_the_leaderboards_figures(awkward):
 
 def test_normal_scores_give_a_straight_det_curve(tmp_path):
     run = planted_run(tmp_path / "run", {"a": {"gap": 2}}, corpus={"takes": 60}, conditions={"clean": []})
-    [chart] = plots.det_curves(run.standings())
+    [chart] = det_curves(run.standings())
     [panel] = chart.panels
     [curve] = panel.series
     middle = (curve.x > 2) & (curve.x < 40)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adaptbench import InputError
-from adaptbench.corpus import read_scores
+from adaptbench.data import read_scores
 from planted_scores import planted_trials
 from small_runs import adaptbench_command
 

@@ -8,7 +8,8 @@ import pytest
 from click.testing import CliRunner
 
 import adaptbench
-from adaptbench.base.errors import InputError, StorageError
+from adaptbench import InputError
+from adaptbench.base.errors import StorageError
 from adaptbench.cli import main
 from small_runs import COMMAND, SUITE_FILE, run, scores_of, small_suite
 
@@ -159,7 +160,7 @@ def test_output_that_the_terminal_cannot_encode_is_escaped():
     assert b"\\u03bc" in subprocess.check_output([*COMMAND, "plugins", "show", "map"], env=environment)
 
 
-@pytest.mark.parametrize("writer", ["adaptbench.graph.cache.write_archive", "numpy.savez"])
+@pytest.mark.parametrize("writer", ["adaptbench.engine.graph.cache.write_archive", "numpy.savez"])
 def test_a_full_disk_is_a_clear_error_and_earlier_results_stay_whole(tmp_path, cache, monkeypatch, writer):
     before = scores_of(run(small_suite(), tmp_path / "runs" / "run"))
 

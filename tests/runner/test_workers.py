@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 import adaptbench
+from adaptbench.engine.workspace import Workspace
 from small_runs import COMMAND, SUITE_FILE, scores_of
 from small_runs import run as run_here
 
@@ -187,7 +188,7 @@ def test_a_dask_cluster_that_loses_a_worker(start, tmp_path, expected, monkeypat
         )
 
         with (
-            adaptbench.Workspace(scheduler=address) as workspace,
+            Workspace(scheduler=address) as workspace,
             pytest.raises(adaptbench.InputError, match="cannot see"),
         ):
             workspace.workers.require_visible([tmp_path / "only on another machine"])

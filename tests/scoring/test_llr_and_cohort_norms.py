@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from scipy.stats import zscore
 from sklearn.mixture import GaussianMixture
 
-from adaptbench import BackgroundInMemory, Context, ScoreMatrix, Speaker, seeded
+from adaptbench import Context, ScoreMatrix, Speaker, seeded
+from adaptbench.methods import BackgroundInMemory
 from adaptbench_plugins.scoring.cohort_norms import AsNorm, SNorm, TNorm, ZNorm
 from adaptbench_plugins.scoring.llr import Llr, RobustLlr
 from toy_speech import draw, random_mixture, speech_of

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from adaptbench import Audio, BackgroundInMemory, Speech
+from adaptbench import Audio, Speech
+from adaptbench.methods import BackgroundInMemory
 from adaptbench_plugins.conditions import (
     array,
     bursts,

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
-from adaptbench import Audio, convolve, istft, stft
+from adaptbench import Audio
+from adaptbench.toolkit.dsp import convolve, istft, stft
 from adaptbench_plugins.conditions.array import Array
 from adaptbench_plugins.conditions.echo import Echo
 from adaptbench_plugins.conditions.noise import Noise

@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 from pyroomacoustics.experimental import measure_rt60
 from scipy.signal import fftconvolve, welch
 
-from adaptbench import Audio, BackgroundInMemory, ConditionChain, Draws, Features, InputError, active_power
+from adaptbench import Audio, Draws, Features, InputError
+from adaptbench.methods import BackgroundInMemory, ConditionChain
+from adaptbench.toolkit.dsp import active_power
 from adaptbench_plugins.conditions.array import Array
 from adaptbench_plugins.conditions.bursts import Bursts
 from adaptbench_plugins.conditions.channel import Channel

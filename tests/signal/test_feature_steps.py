@@ -9,18 +9,9 @@ from scipy.stats import norm, rankdata
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from adaptbench import (
-    Audio,
-    BackgroundInMemory,
-    Description,
-    Features,
-    FrontEndChain,
-    Gaussians,
-    Mixture,
-    Model,
-    Speech,
-    Unsuitable,
-)
+from adaptbench import Audio, Description, Features, Mixture, Model, Speech, Unsuitable
+from adaptbench.methods import BackgroundInMemory, FrontEndChain
+from adaptbench.toolkit.gmm import Gaussians
 from adaptbench_plugins.frontends.cmn import Cmn, Cmvn, RealtimeCmn
 from adaptbench_plugins.frontends.deltas import Deltas, Splice
 from adaptbench_plugins.frontends.mfcc import Mfcc

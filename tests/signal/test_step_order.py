@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from adaptbench import Audio, AudioStep, FrontEndChain, Unsuitable
+from adaptbench import Audio, AudioStep, Unsuitable
+from adaptbench.methods import FrontEndChain
 from adaptbench_plugins.frontends.arrays import Beamform, SourceSeparation
 from adaptbench_plugins.frontends.denoise import SpectralSubtraction, Wiener
 from adaptbench_plugins.frontends.lms import ListenAfter, Lms

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from adaptbench import Estimate, Outcomes, confidence_set, holm, mean_over_folds, speaker_weights
+from adaptbench import Outcomes
+from adaptbench.stats import Estimate, confidence_set, holm, mean_over_folds, speaker_weights
 
 
 def means_of(per_speaker):

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from adaptbench import ALPHA, Estimate, confidence_set, seeded, speaker_weights
+from adaptbench import seeded
+from adaptbench.stats import ALPHA, Estimate, confidence_set, speaker_weights
 from adaptbench_plugins.metrics.eer import Eer
 from planted_scores import planted_trials
 

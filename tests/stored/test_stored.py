@@ -3,6 +3,7 @@
 Each holds a run of each task, a speaker saved from each, and that speaker's simulated clips.
 """
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.metrics import roc_curve
 
 import adaptbench
 from adaptbench.results.folder import FORMAT
+from planted_logins import login_run, voices
 from small_runs import adaptbench_command
 
 HERE = Path(__file__).parent
@@ -63,3 +65,26 @@ def test_a_saved_speaker_gets_the_runs_words(stored):
     trials = adaptbench.load(stored / "words").scores(adaptation="map")
     own = trials[trials["utterance"].str.startswith("s02/") & (trials["step"] == 1)]
     assert [each.text for each in system.recognise(clips(stored, 3), person)] == list(own["hypothesis"])
+
+
+def test_a_login_of_format_1_gets_the_section_that_it_did_not_store(tmp_path):
+    folder = login_run(tmp_path, voices()).folder
+    today = adaptbench_command("report", folder).stdout
+    record = json.loads((folder / "run.json").read_bytes())
+    tested = record["tested"]
+    record["tested"] = {
+        "speakers": tested["speakers"],
+        "trials": tested["trials"],
+        "target_trials": tested["kinds"]["target trials"],
+    }
+    record["suite"]["protocol"]["threshold"] = {"far": 0.05, "score": None}
+    (folder / "run.json").write_text(json.dumps({**record, "format": 1}))
+    (folder / "sections.part").unlink()
+    assert "Errors at the fixed threshold" in adaptbench_command("report", folder).stdout == today
+
+
+@each_format
+def test_confidences_and_times_are_numbers(stored):
+    row = adaptbench.load(stored / "words").scores().iloc[0]
+    (confidence,), ((start, end),) = row["confidences"], row["times"]
+    assert 0 < confidence <= 1 and 0 <= start < end <= row["seconds"]

@@ -4,9 +4,8 @@ from pathlib import Path
 import pytest
 
 from adaptbench import Adaptation, Condition, InputError, InputPath
+from adaptbench.engine.suite import Suite, built_in_suites, read_suite, with_overrides
 from adaptbench.registry import Registry
-from adaptbench.suite import Suite, built_in_suites, read_suite, with_overrides
-from adaptbench.tasks import DEFAULTS
 from small_runs import SUITE_FILE, small_suite
 
 
@@ -22,7 +21,7 @@ REGISTRY = Registry([Wrapper])
 
 def checked(suite, **overrides):
     source = with_overrides(read_suite(suite), **overrides)
-    return Suite.check(source, REGISTRY, DEFAULTS)
+    return Suite.check(source, REGISTRY)
 
 
 def adaptations(**entries):
@@ -84,7 +83,7 @@ def test_exclude_takes_entries_labels_and_lists():
     ("old", "new", "words"),
     [
         ('map = "map"', 'map = "mapp"', ["adaptations.map", 'Did you mean "map"']),
-        ('map = "map"', "map = []", ["adaptations.map", '"none"']),
+        ('map = "map"', "map = []", ["adaptations.map", "empty list"]),
         ('["llr", "s-norm"]', "[]", ["scorings.normed"]),
         ('{ use = "gmm", components = 8 }', "[]", ["models.gmm"]),
         ('map = "map"', 'map = "mfcc"', ["adaptations.map", "frontend"]),

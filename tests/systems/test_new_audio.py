@@ -139,7 +139,7 @@ def test_a_transcriber_repeats_its_run(audio, tmp_path):
                 person = system.load_speaker(tmp_path / "saved")
             heard = system.recognise([audio / each for each in rows.utterance], person)
             assert [each.text for each in heard] == rows.hypothesis.tolist()
-            expected = np.array(" ".join(rows.confidences).split(), float)
+            expected = np.concatenate(rows.confidences.tolist())
             np.testing.assert_allclose([c for each in heard for c in each.confidences], expected, atol=1e-3)
     assert (
         person.step == 2 and system.recognise(audio / rows.utterance.iloc[0], person).words == heard[0].words
@@ -233,9 +233,9 @@ def test_a_saved_speaker_belongs_to_one_system_whatever_its_scoring(verified, sy
 def test_a_saved_speaker_has_a_format_version_and_a_checksum(system, audio, tmp_path):
     system.enrol(files(audio, "s01", 1)).save(path := tmp_path / "saved")
     whole, content = path.read_bytes(), read_archive(path)
-    assert content["format"] == 1
-    write_archive(path, {**content, "format": 2})
-    with pytest.raises(InputError, match="has format 2; this adaptbench reads 1"):
+    assert content["format"] == 2
+    write_archive(path, {**content, "format": 3})
+    with pytest.raises(InputError, match="has format 3; this adaptbench reads 2"):
         system.load_speaker(path)
     for damaged in (b"", whole[:-1], whole[:-1] + bytes([whole[-1] ^ 1])):
         path.write_bytes(damaged)
@@ -249,8 +249,8 @@ def test_a_damaged_or_newer_run_folder_is_refused(verified, tmp_path):
         part.write_bytes(part.read_bytes()[:-1])
     with pytest.raises(InputError, match="missing or damaged"):
         load_system(folder.parent)
-    (folder / "index.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(InputError, match="has format 2"):
+    (folder / "index.json").write_text(json.dumps({"format": 3}))
+    with pytest.raises(InputError, match="has format 3"):
         load_system(folder.parent)
 
 

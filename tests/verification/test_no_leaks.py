@@ -99,16 +99,16 @@ def test_no_test_audio_test_label_or_later_session_reaches_an_update(tmp_path, t
 
 
 def test_cohorts_are_background_speakers_taken_through_the_same_steps(tmp_path):
-    followed = set()
+    history = set()
 
     class Spy(Adaptation):
         def update(self, speaker, session, context):
-            followed.update(tags(session))
+            history.update(tags(session))
             return speaker
 
     result = run(suite(adaptations={"spy": Spy}, scorings={"t": ["llr", "t-norm"]}), tmp_path / "run")
     roles = result.record["folds"][0]
-    assert followed == {
+    assert history == {
         (int(name), session) for name in roles["targets"] + roles["background"] for session in range(4)
     }
 

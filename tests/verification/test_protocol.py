@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adaptbench import InputError
-from adaptbench.tasks.protocol import Protocol, Timeline
-from adaptbench.tasks.roles import assign_roles
+from adaptbench.engine import Timeline
+from adaptbench.engine.roles import assign_roles
+from adaptbench_plugins.tasks.verification.task import Verification
 from small_runs import run, small_suite, write_corpus
 
 
@@ -18,17 +19,17 @@ from small_runs import run, small_suite, write_corpus
 def test_every_step_tests_only_on_sessions_later_than_those_it_adapted_on(sessions, enrolment, test):
     if isinstance(test, int) and test + enrolment > sessions:
         with pytest.raises(InputError, match="sessions a speaker"):
-            Timeline.of(Protocol(sessions=sessions, test=test), [sessions], enrolment)
+            Timeline.of(Verification(sessions=sessions, test=test), [sessions], enrolment)
         return
-    timeline = Timeline.of(Protocol(sessions=sessions, test=test), [sessions], enrolment)
+    timeline = Timeline.of(Verification(sessions=sessions, test=test), [sessions], enrolment)
     for step, first_test in enumerate(timeline.first_tests):
         assert max([enrolment - 1, *timeline.adapted[:step]]) < first_test < sessions
 
 
 def test_the_default_is_the_median_count_unless_that_leaves_nothing_to_adapt_on():
-    assert Timeline.of(Protocol(), [3, 6, 6, 9, 20], 1).first_tests == (4, 4, 4, 4)
-    assert Timeline.of(Protocol(), [2] * 20 + [3] * 10, 1).sessions == 3
-    assert Timeline.of(Protocol(), [2] * 20 + [3] * 2, 1).sessions == 2
+    assert Timeline.of(Verification(), [3, 6, 6, 9, 20], 1).first_tests == (4, 4, 4, 4)
+    assert Timeline.of(Verification(), [2] * 20 + [3] * 10, 1).sessions == 3
+    assert Timeline.of(Verification(), [2] * 20 + [3] * 2, 1).sessions == 2
 
 
 @given(st.integers(8, 40), st.integers(0, 6), st.integers(1, 3), st.integers(0, 2), st.integers(1, 4))

@@ -5,23 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 
-from adaptbench import (
-    SILENCE,
-    Background,
-    Context,
-    Description,
-    Evidence,
-    Features,
-    InputError,
-    Speech,
-    Unsuitable,
-    dct_matrix,
-    edits,
-)
+from adaptbench import Background, Context, Description, Features, InputError, Speech, Unsuitable
+from adaptbench.data import edits
+from adaptbench.toolkit.dsp import dct_matrix
+from adaptbench.toolkit.hmm import SILENCE, EmissionScores
 from adaptbench_plugins.adaptation.log_add import Bands
 from adaptbench_plugins.models.hmm import Hmm
-from adaptbench_plugins.models.noise_lessons import NoiseLesson
 from adaptbench_plugins.models.noise_models import NoiseModels, relabelled
+from adaptbench_plugins.models.stereo_data import StereoData
 from adaptbench_plugins.scoring.decomposition import Decomposition
 from adaptbench_plugins.scoring.viterbi import Viterbi
 from planted_hmms import draw_frames, draw_speech, draw_states, planted_hmms, sentences
@@ -48,7 +39,9 @@ class Planted(Background):
 
 
 def errors(recogniser, model, speech, learned=None):
-    heard = recogniser.recognise(Evidence([model], [replace(speech, labels=None)]), Context(model, learned))
+    heard = recogniser.recognise(
+        EmissionScores([model], [replace(speech, labels=None)]), Context(model, learned)
+    )
     marks = "".join(map(edits, speech.labels, heard.transcripts))
     return len(marks) - marks.count("C")
 
@@ -92,7 +85,7 @@ def same_up_to_names(found, planted):
 
 def test_first_labels_put_each_noise_where_it_fell_and_tell_the_kinds_apart(taught):
     truth, _, background, labels, method, _ = taught
-    _, found = method.introduced(truth, NoiseLesson.of(method.noise, background), np.random.default_rng(2))
+    _, found = method.introduced(truth, StereoData.of(method.noise, background), np.random.default_rng(2))
     assert same_up_to_names(found, labels)
 
 
@@ -166,10 +159,10 @@ def test_decomposition_hears_words_under_a_noise_and_finds_when_it_sounded():
     assert errors(method, truth, noisy, noise) < errors(loop, truth, noisy) / 3
 
     context, empty = Context(truth, noise), noisy.take([0]).only(np.zeros(noisy.features.lengths[0], bool))
-    whole = method.recognise(Evidence([truth] * 2, [empty, noisy]), context)
+    whole = method.recognise(EmissionScores([truth] * 2, [empty, noisy]), context)
     assert context.counters["noisy_frames"] == pytest.approx(when.sum(), rel=0.01)
     assert whole.states.max() < len(truth.stay) and not whole.transcripts[0]
-    alone = method.recognise(Evidence([truth], [noisy.take([40])]), context)
+    alone = method.recognise(EmissionScores([truth], [noisy.take([40])]), context)
     assert alone.transcripts[0] == whole.transcripts[41]
 
 
@@ -199,9 +192,9 @@ def test_a_lesson_that_teaches_nothing_is_refused(taught):
         method.train(Planted(clean, clean))
     with pytest.raises(Unsuitable, match="as long as it was"):
         method.train(Planted(clean, clean.only(np.arange(len(clean.frames)) > 0)))
-    lesson = NoiseLesson(clean, clean, np.isin(truth.aligned(clean).states, [0, 1, 2]))
+    stereo = StereoData(clean, clean, np.isin(truth.aligned(clean).states, [0, 1, 2]))
     with pytest.raises(Unsuitable, match="pad_seconds"):
-        method.introduced(truth, lesson, np.random.default_rng(7))
+        method.introduced(truth, stereo, np.random.default_rng(7))
 
 
 def suite(frontend=(), **tables):

@@ -11,8 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import logsumexp
 
-from adaptbench import Features, Grammar, Hypotheses, Speech, Topology, best_paths, sum_by_utterance
+from adaptbench import Features, Speech
+from adaptbench.base import sum_by_utterance
 from adaptbench.base.stored import flatten, rebuild
+from adaptbench.toolkit.hmm import Grammar, HmmHypotheses, Topology, best_paths
 from planted_hmms import WORDS, draw_speech, planted_hmms, sentences
 
 seeds = st.integers(0, 2**32)
@@ -158,7 +160,9 @@ def test_the_bigram_search_finds_the_best_of_all_sentences(seed):
     network, speech = grammar.network(model.topology, "bigram", 2, -3), Speech(Features.of([frames]))
     paths = best_paths(network, model.stay, model.state_scores(speech), speech.features.offsets)
     assert paths.scores[0] == pytest.approx(scores.max(), rel=1e-5)
-    assert Hypotheses.along(paths, network, model.topology.fillers).transcripts == (every[scores.argmax()],)
+    assert HmmHypotheses.along(paths, network, model.topology.fillers).transcripts == (
+        every[scores.argmax()],
+    )
 
 
 def test_pronunciations_are_summed_over():

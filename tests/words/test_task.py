@@ -17,10 +17,10 @@ from adaptbench import (
     Recording,
     Speaker,
     Utterance,
-    edits,
     offsets_of,
     seeded,
 )
+from adaptbench.data import edits
 from adaptbench_plugins.models.hmm import Hmm
 from adaptbench_plugins.models.sat import Sat
 from small_runs import run
@@ -117,13 +117,13 @@ def test_nothing_tested_is_ever_trained_or_adapted_on(tmp_path, protocol):
             return Speaker(context.model.with_means(means))
 
     class SpyRecogniser(Recogniser):
-        def recognise(self, evidence, context):
-            for model, part in zip(evidence.models, evidence.parts, strict=True):
+        def recognise(self, emissions, context):
+            for model, part in zip(emissions.models, emissions.parts, strict=True):
                 whose, last_seen, fold, _ = model.gaussians.means[0]
                 for who, when, _, _ in part.frames[::20]:
                     assert whose in (-1, who) and who not in trained[int(fold)] and part.labels is None
                     gaps.append(when - last_seen)
-            return saying([()] * len(evidence.speech))
+            return saying([()] * len(emissions.speech))
 
         def transcribe(self, speakers, tests, context):
             assert all(each.labels is None for each in tests)
@@ -198,7 +198,7 @@ def test_a_noise_label_is_no_word(tmp_path, capsys):
 def test_training_on_single_words_for_a_test_of_several_is_pointed_out(tmp_path, capsys):
     corpus = {"use": Numbered, "tested_text": "a a", "keep": {"text": ["a", "a a"]}}
     run(suite(corpus=corpus, protocol={"background": [0, 1, 2, 3]}), tmp_path / "run", quiet=False)
-    assert "give it a loop of words" in capsys.readouterr().err
+    assert "give it a loop" in capsys.readouterr().err
 
 
 def test_adaptation_words_never_trained_are_counted_aloud(tmp_path, capsys):
@@ -250,8 +250,8 @@ def test_wer_pools_errors_over_words_and_may_pass_one(tmp_path):
     class Stubborn(Recogniser):
         words: str
 
-        def recognise(self, evidence, context):
-            return saying([self.words.split()] * len(evidence.speech))
+        def recognise(self, emissions, context):
+            return saying([self.words.split()] * len(emissions.speech))
 
     scorings = {text or "mute": Stubborn(words=text) for text in ("", "a b", "x x x x x")}
     results = run(suite(protocol={"test": "all"}, scorings=scorings), tmp_path / "run").results

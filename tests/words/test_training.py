@@ -5,15 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from adaptbench import SILENCE, Context, Evidence, Features, Grammar, Speech, Topology, Unsuitable, rehearsals
+from adaptbench import Context, Features, Speech, Unsuitable
+from adaptbench.toolkit.hmm import SILENCE, EmissionScores, Grammar, Topology, jackknife_folds
 from adaptbench_plugins.models.hmm import Hmm
 from adaptbench_plugins.scoring.viterbi import Viterbi
 from planted_hmms import WORDS, background_of, draw_speech, planted_hmms, sentences
 
 
 def heard(model, speech, **options):
-    evidence = Evidence([model], [replace(speech, labels=None)])
-    return Viterbi(**options).recognise(evidence, Context(model))
+    emissions = EmissionScores([model], [replace(speech, labels=None)])
+    return Viterbi(**options).recognise(emissions, Context(model))
 
 
 def test_connected_speech_gives_back_the_planted_words():
@@ -102,7 +103,7 @@ def test_the_models_grammar_serves_the_recogniser_and_the_labelling_of_speech():
     assert heard(loop, speech).transcripts == loop.labelled(unlabelled).labels == speech.labels
     for words in (*learned.labelled(unlabelled).labels, *heard(loop, speech, grammar="isolated").transcripts):
         assert len(words) == 1
-    assert {evidence.hmms.grammar.kind for evidence, _ in rehearsals(loop, background)} == {"loop"}
+    assert {emissions.hmms.grammar.kind for emissions, _ in jackknife_folds(loop, background)} == {"loop"}
 
 
 def test_words_come_with_their_frames_and_a_clip_too_short_has_none():

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from adaptbench.report.chart import COLOURS, GREY, SHAPES, Chart, Panel
+from adaptbench.report.chart import COLOURS, GREY, SHAPES, Chart, Facet
 from adaptbench.report.document import one_line
 
 _PANEL_INCHES = (3.3, 2.6)
@@ -52,7 +52,7 @@ def _figure(chart: Chart, caveats: Sequence[str]) -> Figure:
     return figure
 
 
-def _draw(panel: Panel, axes: Axes) -> None:
+def _draw(panel: Facet, axes: Axes) -> None:
     if panel.diagonal:
         axes.plot(*panel.equal_line.T, ":", color="grey", linewidth=0.7)
     for trace in panel.traces():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from adaptbench.report.document import Column, Document, Entry, Table, one_line
+from adaptbench.report.document import Column, Document, Entry, ReportTable, one_line
 
 _LINE_CHARACTERS = 78
 """About what fits across an article's page in small type."""
@@ -27,12 +27,15 @@ _ESCAPES = str.maketrans(
 def render(document: Document) -> str:
     blocks = (block for section in document.sections for block in section.blocks)
     floats = [
-        each for block in blocks if isinstance(block, Table) for each in _floats(block, document.caveats)
+        each
+        for block in blocks
+        if isinstance(block, ReportTable)
+        for each in _floats(block, document.caveats)
     ]
     return "% Needs \\usepackage{booktabs}\n" + "\n".join(floats)
 
 
-def _floats(whole: Table, caveats: Sequence[str]) -> Iterator[str]:
+def _floats(whole: ReportTable, caveats: Sequence[str]) -> Iterator[str]:
     """A float can drift pages away, so each one carries its notes and the caveats."""
     table = whole.abridged(_fits)
     shown = {column.title for column in table.columns}
@@ -44,7 +47,7 @@ def _floats(whole: Table, caveats: Sequence[str]) -> Iterator[str]:
         lines = [
             r"\begin{table}",
             r"\centering\small\setlength{\tabcolsep}{4pt}",
-            rf"\caption{{{_text(table.caption)}{', continued' * bool(number)}}}",
+            rf"\caption{{{_text(table.caption)}{(', continued' if number else '')}}}",
             rf"\begin{{tabular}}{{{''.join('l' if column.is_label else 'r' for column in columns)}}}",
             r"\toprule",
             " & ".join(_text(column.title) for column in columns) + r" \\",
@@ -73,8 +76,8 @@ def _entry(entry: Entry) -> str:
         text, detail = (re.sub(r"(?<![^ (])-(?=\d)", "$-$", each) for each in (text, detail))
     return (
         (rf"\textbf{{{text}}}" if entry.best else text)
-        + rf"\textsuperscript{{{entry.marks}}}" * bool(entry.marks)
-        + rf" {{\scriptsize {detail}}}" * bool(detail)
+        + (rf"\textsuperscript{{{entry.marks}}}" if entry.marks else "")
+        + (rf" {{\scriptsize {detail}}}" if detail else "")
     )
 
 

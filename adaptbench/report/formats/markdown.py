@@ -4,20 +4,20 @@ import html
 import re
 from collections.abc import Iterator
 
-from adaptbench.report.document import Document, Entry, Table, one_line
+from adaptbench.report.document import Document, Entry, ReportTable, one_line
 
 
 def render(document: Document) -> str:
     paragraphs = [_paragraph(document.answer), *(f"> {_paragraph(line)}" for line in document.caveats)]
     for block in (block for section in document.sections for block in section.blocks):
-        if isinstance(block, Table):
+        if isinstance(block, ReportTable):
             paragraphs += _table(block)
         elif isinstance(block, str):
             paragraphs.append(_paragraph(block))
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
-def _table(table: Table) -> Iterator[str]:
+def _table(table: ReportTable) -> Iterator[str]:
     rows = [
         [_text(column.title) for column in table.columns],
         [":--" if column.is_label else "--:" for column in table.columns],
@@ -30,7 +30,7 @@ def _table(table: Table) -> Iterator[str]:
 
 def _entry(entry: Entry) -> str:
     text = f"**{_text(entry.text)}**" if entry.best else _text(entry.text)
-    return f"{text}{f'<sup>{entry.marks}</sup>' * bool(entry.marks)} {_text(entry.detail)}".rstrip()
+    return f"{text}{(f'<sup>{entry.marks}</sup>' if entry.marks else '')} {_text(entry.detail)}".rstrip()
 
 
 def _paragraph(text: str) -> str:

@@ -7,7 +7,7 @@ import click
 from rich.cells import cell_len
 
 from adaptbench.base.errors import printable
-from adaptbench.report.document import Column, Document, Listing, Table, one_line
+from adaptbench.report.document import Column, Document, Listing, ReportTable, one_line
 
 _GAP = "  "
 
@@ -19,7 +19,7 @@ def render(document: Document, width: int = 80) -> str:
         *(_filled(f"! {line}", width, "  ") for line in document.caveats),
     ]
     for block in (block for section in document.sections for block in section.blocks):
-        if isinstance(block, Table):
+        if isinstance(block, ReportTable):
             paragraphs += _table(block, width)
         elif isinstance(block, str):
             paragraphs.append(_filled(block, width))
@@ -28,7 +28,7 @@ def render(document: Document, width: int = 80) -> str:
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
-def _table(table: Table, width: int) -> Iterator[str]:
+def _table(table: ReportTable, width: int) -> Iterator[str]:
     """A table that is too wide is cut into several, each with the labels."""
 
     def fits(columns: Sequence[Column]) -> bool:
@@ -55,7 +55,7 @@ def _lines(column: Column) -> list[str]:
     if column.is_label:
         return _padded([column.title, *(entry.text for entry in entries)], right=False)
     texts = _padded([entry.text for entry in entries], right=True)
-    marks = _padded(["*" * entry.best + entry.marks for entry in entries], right=False)
+    marks = _padded([("*" if entry.best else "") + entry.marks for entry in entries], right=False)
     details = _padded([f" {entry.detail}".rstrip() for entry in entries], right=False)
     joined = [text + mark + detail for text, mark, detail in zip(texts, marks, details, strict=True)]
     if any(entry.detail for entry in entries):

@@ -6,18 +6,18 @@ import numpy as np
 from pydantic import Field
 
 from adaptbench import (
+    AcousticModel,
     Adaptation,
     Context,
     Effect,
     Features,
     FeatureTransform,
     Floats,
-    Gaussians,
     Ints,
     Speaker,
     Speech,
-    Statistics,
 )
+from adaptbench.toolkit.gmm import Gaussians, Statistics
 from adaptbench_plugins.adaptation.regression import FORM, RELEVANCE, Form, inputs_of
 
 _MOST_SWEEPS = 100
@@ -60,6 +60,8 @@ class Fmllr(Adaptation):
     estimate is never singular and needs no back-off. Of a full covariance, it uses only the diagonal. In
     a chain, later methods keep what they gathered from earlier sessions under earlier transforms.
     """
+
+    requires = (AcousticModel,)
 
     form: Form = Field("full", description=FORM)
     relevance: float = Field(8, gt=0, description=RELEVANCE)

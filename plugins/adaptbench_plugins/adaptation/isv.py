@@ -1,8 +1,7 @@
 """Inter-session variability modelling."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
-from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -13,13 +12,14 @@ from adaptbench import (
     Background,
     Context,
     Floats,
-    Gaussians,
+    Mixture,
     Speaker,
     Speech,
     State,
     Unsuitable,
 )
-from adaptbench_plugins.models.subspace import MOST_TRAINING_UTTERANCES, Pulls, Subspace
+from adaptbench.methods import Enrolment
+from adaptbench_plugins.models.subspace import MOST_TRAINING_UTTERANCES, CentredStatistics, Subspace
 
 _ROUNDS = 3
 
@@ -37,7 +37,7 @@ class Isv(Adaptation):
     kinds of change that they show: with one session each, it learns words and not channels.
     """
 
-    tasks: ClassVar[tuple[str, ...] | None] = ("verification",)
+    requires = (Mixture, Enrolment)
 
     rank: int = Field(20, ge=1, le=1000, description="Directions in U.")
     relevance: float = Field(16, gt=0, description="How many frames the prior is worth, for each Gaussian.")
@@ -56,11 +56,13 @@ class Isv(Adaptation):
         rng, residues = background.rng("isv"), []
         share = max(2, MOST_TRAINING_UTTERANCES // len(voices))
         for number in rng.permutation(len(voices))[: MOST_TRAINING_UTTERANCES // share]:
-            pulls = Pulls.of(
+            centred = CentredStatistics.of(
                 model.gaussians, voices[number].take(rng.permutation(len(voices[number]))[:share])
             )
-            residues.append(pulls.less(self._voice(pulls.counts.sum(axis=0), pulls.offsets.sum(axis=0))))
-        pooled = Pulls(
+            residues.append(
+                centred.less(self._voice(centred.counts.sum(axis=0), centred.offsets.sum(axis=0)))
+            )
+        pooled = CentredStatistics(
             np.concatenate([each.counts for each in residues]),
             np.concatenate([each.offsets for each in residues]),
         )
@@ -68,23 +70,24 @@ class Isv(Adaptation):
 
     def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
         (_, subspace), prior = context.learned, context.model.gaussians
-        pulls = Pulls.of(prior, session)
+        centred = CentredStatistics.of(prior, session)
         earlier_counts, earlier = speaker.state or (np.zeros(len(prior)), np.zeros(prior.means.shape))
-        counts, voice = earlier_counts + pulls.counts.sum(axis=0), self._voice(earlier_counts, earlier)
+        counts, voice = earlier_counts + centred.counts.sum(axis=0), self._voice(earlier_counts, earlier)
         for _ in range(_ROUNDS):  # x first: d would take up the channel, and be slow to give it back
-            offsets = earlier + pulls.less(subspace.shifts(pulls.less(voice))).offsets.sum(axis=0)
+            offsets = earlier + centred.less(subspace.shifts(centred.less(voice))).offsets.sum(axis=0)
             voice = self._voice(counts, offsets)
         means = prior.means + np.sqrt(prior.variances) * voice
         return Speaker(context.model.with_means(means), (counts, offsets))
 
-    def for_utterance(self, speaker: Speaker, utterance: Speech, context: Context) -> Speaker:
-        means = speaker.model.gaussians.means + _session_shift(*context.learned, utterance)
-        return replace(speaker, model=speaker.model.with_means(means))
+    def estimate(
+        self, speakers: Sequence[Speaker], utterances: Sequence[Speech], context: Context
+    ) -> list[Floats]:
+        background, subspace = context.learned
+        shifts = subspace.shifts(CentredStatistics.of(background, Speech.join(utterances)))
+        return list(np.sqrt(background.variances) * shifts)
+
+    def compensate(self, speaker: Speaker, compensation: Floats, context: Context) -> Speaker:
+        return replace(speaker, model=speaker.model.with_means(speaker.model.gaussians.means + compensation))
 
     def _voice(self, counts: Floats, offsets: Floats) -> Floats:
         return offsets / (counts + self.relevance)[:, None]
-
-
-@lru_cache(maxsize=1)  # one utterance is tried against every speaker in turn
-def _session_shift(background: Gaussians, subspace: Subspace, utterance: Speech) -> Floats:
-    return np.asarray(np.sqrt(background.variances) * subspace.shifts(Pulls.of(background, utterance))[0])

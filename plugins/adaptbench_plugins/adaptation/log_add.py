@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from adaptbench import Description, Floats, Gaussians, Unsuitable
+from adaptbench import Description, Floats, Unsuitable
+from adaptbench.toolkit.gmm import Gaussians
 
 _LEAST_VARIANCE = 0.5
 """Of the clean one."""

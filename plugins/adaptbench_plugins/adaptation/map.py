@@ -19,6 +19,8 @@ class Map(Adaptation):
     the speaker has not used does not move: with little speech and a large mismatch, put `mllr` first.
     """
 
+    requires = (AcousticModel,)
+
     relevance: float = Field(
         16, gt=0, description="r: how many frames the prior is worth, for each Gaussian."
     )
@@ -38,9 +40,7 @@ class Map(Adaptation):
                 prior.estimated(seen + prior.as_statistics(self.relevance)).covariances
             )
         if "means" in self.adapt:
-            adapted = adapted.with_means(
-                (seen.first + self.relevance * prior.means) / (counts + self.relevance)[:, None]
-            )
+            adapted = adapted.with_means(prior.means + prior.map_shift(seen, self.relevance))
         if "weights" in self.adapt:
             trust = counts / (counts + self.relevance)
             adapted = adapted.with_weights(

@@ -11,16 +11,16 @@ from adaptbench import (
     Context,
     Description,
     Floats,
-    Gaussians,
-    HmmSet,
     Ints,
+    Mixture,
     Setting,
     Speaker,
     Speech,
     State,
-    Statistics,
     Unsuitable,
 )
+from adaptbench.toolkit.gmm import Gaussians, Statistics
+from adaptbench.toolkit.hmm import HmmSet
 from adaptbench_plugins.adaptation.regression import (
     FORM,
     RELEVANCE,
@@ -72,7 +72,7 @@ class Mllr(Scoped):
         return self
 
     def check(self, setting: Setting) -> None:
-        if (self.groups or self.classes == "units") and setting.task != "words":
+        if (self.groups or self.classes == "units") and setting.provides(Mixture):
             raise Unsuitable("Only HMMs have phones: give mllr a number of `classes` instead.")
 
     def adapted(self, speech: Speech, state: State, context: Context) -> Speaker:

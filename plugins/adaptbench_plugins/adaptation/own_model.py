@@ -7,24 +7,18 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from adaptbench import (
-    AcousticModel,
-    Adaptation,
-    Context,
-    Covariance,
-    Effect,
-    HmmSet,
-    Speaker,
-    Speech,
-    Statistics,
-    Weigh,
-)
+from adaptbench import AcousticModel, Adaptation, Context, Effect, Setting, Speaker, Speech
+from adaptbench.methods import Enrolment
+from adaptbench.toolkit.gmm import Covariance, Statistics, Weigh
+from adaptbench.toolkit.hmm import HmmSet
 from adaptbench_plugins.adaptation.cauchy import cauchy_weights
 
 _RECENT_VECTORS = 30
 
 
 class _OwnModel(Adaptation):
+    requires = (AcousticModel,)
+
     components: int = Field(16, ge=1, le=4096, description="Gaussians in a speaker's own mixture.")
     iterations: int = Field(10, ge=1, le=1000, description="EM iterations when a model is trained.")
     covariance: Covariance = Field("diagonal", description="Of the speaker's Gaussians.")
@@ -50,7 +44,7 @@ class _OwnModel(Adaptation):
         speech = seeds = context.model.select(speech)
         if weigh:  # a Gaussian that starts on an outlier would make outliers look likely
             seeds = speech.only(weigh(context.model.log_likelihoods(speech)) > 0.5)
-        start = context.model.fresh(seeds, self.components, context.rng)
+        start: AcousticModel = context.model.fresh(seeds, self.components, context.rng)
         start = start.with_gaussians(start.gaussians.with_covariance_type(self.covariance))
         return start.trained(speech, self.iterations, weigh, self._prior(context))
 
@@ -63,6 +57,13 @@ class NoAdaptation(_OwnModel):
     """
 
     name: ClassVar[str] = "none"
+
+    def requirements(self) -> tuple[type, ...]:
+        return ()  # only enrolment touches the model
+
+    def check(self, setting: Setting) -> None:
+        if setting.provides(Enrolment):
+            setting.require(self, AcousticModel)
 
     def enrol(self, session: Speech, context: Context) -> Speaker:
         return Speaker(self._train(session, context)[0])

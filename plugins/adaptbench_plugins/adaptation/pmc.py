@@ -1,6 +1,8 @@
 """Parallel model combination."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -12,12 +14,12 @@ from adaptbench import (
     Context,
     Features,
     Floats,
-    Gaussians,
     Setting,
     Speaker,
     Speech,
     State,
 )
+from adaptbench.toolkit.gmm import Gaussians
 from adaptbench_plugins.adaptation.log_add import Bands
 
 _SMOOTHING_SECONDS = 0.1
@@ -27,6 +29,12 @@ _LEAST_SPEECH = 0.1
 """Of the loud frames' power."""
 _LEAST_EXCESS = 0.01
 """Of the noise's power."""
+
+
+class _Noise(NamedTuple):
+    frames: Floats
+    speech_level: float
+    bands: Bands
 
 
 class Pmc(Adaptation):
@@ -41,9 +49,11 @@ class Pmc(Adaptation):
     is known only roughly. Noise states are levels, and may follow one another in any order.
 
     It needs a pause in every utterance, and cepstra that still describe a spectrum, so not `cmn`. It
-    knows nothing of channels. An adaptation before it should have heard clean speech. A full covariance
+    knows nothing of channels. An adaptation before it should have had clean speech. A full covariance
     is reduced to its diagonal.
     """
+
+    requires = (AcousticModel,)
 
     states: int = Field(1, ge=1, le=16, description="Noise states. Each multiplies the Gaussians.")
     quiet: float = Field(0.3, gt=0, le=1, description="The share of frames taken to be noise alone.")
@@ -73,11 +83,19 @@ class Pmc(Adaptation):
         floor = np.mean(floors, axis=0)
         return {"floor": floor, "level": float(np.mean(levels)) - _level(bands, model.gaussians.means, floor)}
 
-    def for_utterance(self, speaker: Speaker, utterance: Speech, context: Context) -> Speaker:
-        features = speaker.transformed(utterance).features
-        features, bands = features.only(features.audible), Bands(features.description)
-        clean, noise, floor = speaker.model.gaussians, self._noise(features), context.learned["floor"]
-        level = _level(bands, features.frames, bands.of(noise.mean(axis=0)))
+    def estimate(
+        self, speakers: Sequence[Speaker], utterances: Sequence[Speech], context: Context
+    ) -> list[_Noise]:
+        bands, found = Bands(utterances[0].features.description), []
+        for speaker, utterance in zip(speakers, utterances, strict=True):
+            features = speaker.transformed(utterance).features
+            features = features.only(features.audible)
+            noise = self._noise(features)
+            found.append(_Noise(noise, _level(bands, features.frames, bands.of(noise.mean(axis=0))), bands))
+        return found
+
+    def compensate(self, speaker: Speaker, compensation: _Noise, context: Context) -> Speaker:
+        (noise, level, bands), clean, floor = compensation, speaker.model.gaussians, context.learned["floor"]
         gain = level - _level(bands, clean.means, floor) - context.learned["level"]
 
         states = np.array_split(noise, min(self.states, max(1, len(noise) // _LEAST_STATE_FRAMES)))
@@ -99,9 +117,11 @@ class Pmc(Adaptation):
         self, clean: Gaussians, noise: Floats, gain: float, floor: Floats, bands: Bands
     ) -> tuple[Floats, Floats]:
         """The means and variances of `clean` in one state of the noise. Being steady, it has no deltas."""
-        heard, statics = bands.of(noise.mean(axis=0)), len(bands.dct)
-        excess = np.maximum(-np.expm1(np.minimum(floor + gain - heard, 0)), _LEAST_EXCESS)
-        noisy = bands.added(clean, heard + np.log(excess), np.zeros(clean.dimension), noise.var(axis=0), gain)
+        observed, statics = bands.of(noise.mean(axis=0)), len(bands.dct)
+        excess = np.maximum(-np.expm1(np.minimum(floor + gain - observed, 0)), _LEAST_EXCESS)
+        noisy = bands.added(
+            clean, observed + np.log(excess), np.zeros(clean.dimension), noise.var(axis=0), gain
+        )
         means = np.hstack([noisy.means[:, :statics], (noisy if self.deltas else clean).means[:, statics:]])
         return means, (noisy if self.variances else clean).variances
 

@@ -5,7 +5,9 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from adaptbench import Description, Floats, Gaussians, Ints, Statistics, Unsuitable, did_you_mean
+from adaptbench import Description, Floats, Ints, Unsuitable
+from adaptbench.base import did_you_mean
+from adaptbench.toolkit.gmm import Gaussians, Statistics
 
 Form: TypeAlias = Literal["full", "block", "diagonal", "bias"]
 FORM = "The shape of A. A block is the statics, or one order of deltas."

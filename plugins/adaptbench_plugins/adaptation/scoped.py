@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
@@ -10,6 +10,8 @@ from adaptbench import AcousticModel, Adaptation, Context, Speaker, Speech, Stat
 
 
 class Scoped(Adaptation, ABC):
+    requires: ClassVar[tuple[type, ...]] = (AcousticModel,)
+
     scope: Literal["speaker", "utterance"] = Field(
         "speaker", description="Learn from the speaker's sessions, or from each test utterance alone."
     )

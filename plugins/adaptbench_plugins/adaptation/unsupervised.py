@@ -1,30 +1,34 @@
 """Adapting on speech that nobody has labelled."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from adaptbench import (
-    AcousticModel,
     Adaptation,
     Background,
     Context,
     Effect,
     Floats,
-    HmmSet,
+    Gate,
+    GateScores,
     Scorer,
-    ScorerChain,
-    Scoring,
     Speaker,
     Speech,
     State,
+    TrainedModel,
     Unsuitable,
-    Verdict,
-    threshold_for,
 )
-from adaptbench_plugins.scoring.viterbi import Viterbi
+from adaptbench.methods import BadOutput, Cohort, DevSpeakers, ScorerChain, Scoring
+from adaptbench.stats import threshold_for
+from adaptbench.toolkit.hmm import HmmSet
+from adaptbench_plugins.gates.speaker_score import SpeakerScore
+from adaptbench_plugins.gates.word_confidence import WordConfidence
+from adaptbench_plugins.tasks.verification.streams import ADMITTED
 
 _DEFAULT_FAR = 0.01
 _DEFAULT_KEEP = 0.8
@@ -54,9 +58,11 @@ class Unsupervised(Adaptation):
     """
 
     adapt: Adaptation = Field(description="The adaptation that is run on what the gate lets in.")
-    gate: Scoring | None = Field(None, description='What judges each utterance, such as ["llr", "t-norm"].')
+    gate: Gate | Scoring | None = Field(
+        None, description='What judges each utterance: a gate, or a scoring such as ["llr", "t-norm"].'
+    )
     far: float | None = Field(
-        None, gt=0, lt=1, description=f"The share of strangers let in. In verification, {_DEFAULT_FAR}."
+        None, gt=0, lt=1, description=f"The share of impostors let in. In verification, {_DEFAULT_FAR}."
     )
     keep: float | None = Field(
         None, gt=0, le=1, description=f"The surest share of each session let in. For words, {_DEFAULT_KEEP}."
@@ -66,8 +72,8 @@ class Unsupervised(Adaptation):
 
     @field_validator("gate")
     @classmethod
-    def _as_chain(cls, gate: Scoring | None) -> Scoring | None:
-        return Scoring.chain([gate]) if isinstance(gate, Scorer) else gate
+    def _as_chain(cls, gate: Gate | Scoring | None) -> Gate | Scoring | None:
+        return SpeakerScore(scoring=gate).scoring if isinstance(gate, Scorer | ScorerChain) else gate
 
     @model_validator(mode="after")
     def _one_rule_that_suits_the_gate(self) -> Self:
@@ -76,10 +82,8 @@ class Unsupervised(Adaptation):
             raise ValueError(f"{' and '.join(rules)} each set the gate's threshold: give one of them")
         if self.gate is None and (rules or self.softness):
             raise ValueError(f"{rules[0] if rules else 'softness'} needs a gate")
-        if self.far and not isinstance(self.gate, ScorerChain):
+        if self.far and not self._compares_speakers:
             raise ValueError("far needs a gate that verifies speakers: give keep or threshold")
-        if isinstance(self.gate, ScorerChain) and "dev" in self.gate.needs:
-            raise ValueError("a gate cannot be calibrated on dev speakers: leave that step out, and give far")
         return self
 
     @property
@@ -99,47 +103,74 @@ class Unsupervised(Adaptation):
         return self.adapt.effect
 
     @property
-    def needs_strangers(self) -> bool:
-        return isinstance(self.gate, ScorerChain) and self.keep is None and self.threshold is None
+    def uses_background(self) -> bool:
+        return isinstance(self.gate, ScorerChain)  # for a cohort; nested methods answer for themselves
+
+    def requirements(self) -> tuple[type, ...]:
+        gate = self._given_gate()
+        return (*(gate.requirements() if gate else ()), *([DevSpeakers] if self._holds_far else []))
+
+    @property
+    def _compares_speakers(self) -> bool:
+        return isinstance(self.gate, ScorerChain) or (
+            isinstance(self.gate, Gate) and Cohort in self.gate.requires
+        )
+
+    @property
+    def _holds_far(self) -> bool:
+        return self._compares_speakers and self.keep is None and self.threshold is None
 
     @property
     def _ranks(self) -> bool:
         """Whether θ comes from `keep`. The state is then the adaptation's, and the latest scores."""
-        return self.gate is not None and self.threshold is None and not self.needs_strangers
+        return self.gate is not None and self.threshold is None and not self._holds_far
 
-    def fit(self, model: AcousticModel, background: Background) -> State:
-        if self.needs_strangers and not background.strangers():
+    def fit(self, model: TrainedModel, background: Background) -> State:
+        if self._holds_far and not background.supplied(DevSpeakers):
             raise Unsuitable("A gate's far is set on speakers who trained nothing, and there are none.")
         inner = Context(model, self.adapt.fit(model, background), background.rng("gate cohort"))
-        judge = self._judge(model)
-        gate = judge and judge.fit_judge(model, background, lambda session: self.adapt.enrol(session, inner))
-        return {"adapt": inner.learned, "gate": gate, "background": model}
+        gate = self._gate(model)
+        fitted = gate and gate.fit(model, background, lambda session: self.adapt.enrol(session, inner))
+        return {"adapt": inner.learned, "gate": fitted, "background": model}
 
     def enrol(self, session: Speech, context: Context) -> Speaker:
         return self._remembering(self.adapt.enrol(session, _inner(context)), np.empty(0))
 
-    def for_utterance(self, speaker: Speaker, utterance: Speech, context: Context) -> Speaker:
-        return self.adapt.for_utterance(self._recalled(speaker)[0], utterance, _inner(context))
+    def estimate(
+        self, speakers: Sequence[Speaker], utterances: Sequence[Speech], context: Context
+    ) -> Sequence[Any]:
+        return self.adapt.estimate(
+            [self._recalled(each)[0] for each in speakers], utterances, _inner(context)
+        )
+
+    def compensate(self, speaker: Speaker, compensation: Any, context: Context) -> Speaker:
+        return self.adapt.compensate(self._recalled(speaker)[0], compensation, _inner(context))
 
     def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
-        judge = self._judge(context.model)
-        if judge is None:
-            return self.adapt.update(speaker, session, replace(_inner(context), admitted=context.admitted))
-
+        if (gate := self._gate(context.model)) is None:
+            logged = len(context.log[ADMITTED])
+            adapted = self.adapt.update(speaker, session, replace(_inner(context), log=context.log))
+            if len(context.log[ADMITTED]) == logged:  # or a gate within has spoken
+                context.log[ADMITTED].append(np.full(len(session), float(adapted is not speaker)))
+            return adapted
         speaker, recent = self._recalled(speaker)
         spoken = np.flatnonzero(context.model.select(session).features.lengths)
-        heard = replace(session.take(spoken), labels=None)
+        speech = replace(session.take(spoken), labels=None)
         own = replace(context, model=context.learned["background"], learned=context.learned["gate"])
-        verdict = judge.judge(speaker, heard, own)
-        weights = self._weights(verdict, recent) if self.gate else np.ones(len(heard))
-        if verdict.labels is not None:  # or the silence model would be adapted to the speech it missed
-            weights *= [bool(words) for words in verdict.labels]
-        context.admitted.append(np.bincount(spoken, weights, len(session)).astype(np.float64))
+        judged = gate.score(speaker, speech, own)
+        if np.shape(judged.scores) != (len(speech),) or not np.isfinite(judged.scores).all():
+            raise BadOutput(gate, "something other than a finite score for each utterance")
+        weights = self._weights(judged, recent) if self.gate else np.ones(len(speech))
+        if judged.labels is not None:  # or the silence model would be adapted to the speech it missed
+            weights *= [bool(words) for words in judged.labels]
+        context.log[ADMITTED].append(np.bincount(spoken, weights, len(session)).astype(np.float64))
         context.count("gated_out", int((weights == 0).sum()))
         if weights.any():
-            heard = replace(heard, labels=verdict.labels).weighted(np.repeat(weights, heard.features.lengths))
-            speaker = self.adapt.update(speaker, heard.take(np.flatnonzero(weights)), _inner(context))
-        return self._remembering(speaker, np.concatenate([recent, verdict.scores]))
+            speech = replace(speech, labels=judged.labels).weighted(
+                np.repeat(weights, speech.features.lengths)
+            )
+            speaker = self.adapt.update(speaker, speech.take(np.flatnonzero(weights)), _inner(context))
+        return self._remembering(speaker, np.concatenate([recent, judged.scores]))
 
     def _remembering(self, speaker: Speaker, scores: Floats) -> Speaker:
         return replace(speaker, state=(speaker.state, scores[-_RECENT_SCORES:])) if self._ranks else speaker
@@ -149,20 +180,25 @@ class Unsupervised(Adaptation):
             return speaker, np.empty(0)
         return replace(speaker, state=speaker.state[0]), speaker.state[1]
 
-    def _judge(self, model: AcousticModel) -> Scoring | None:
-        return self.gate or (Viterbi() if isinstance(model, HmmSet) else None)
+    def _given_gate(self) -> Gate | None:
+        if isinstance(self.gate, Scoring):
+            return (SpeakerScore if isinstance(self.gate, ScorerChain) else WordConfidence)(scoring=self.gate)
+        return self.gate
 
-    def _weights(self, verdict: Verdict, recent: Floats) -> Floats:
-        scores = np.asarray(verdict.scores, np.float64)
+    def _gate(self, model: TrainedModel) -> Gate | None:
+        return self._given_gate() or (WordConfidence() if isinstance(model, HmmSet) else None)
+
+    def _weights(self, judged: GateScores, recent: Floats) -> Floats:
+        scores = np.asarray(judged.scores, np.float64)
         ranked = np.sort(scores if len(scores) >= _ENOUGH_TO_RANK else np.concatenate([recent, scores]))
         if self.threshold is not None:
             threshold = self.threshold
-        elif self.needs_strangers:
-            groups = [each for each in (verdict.cohort, verdict.strangers) if each is not None]
+        elif self._holds_far:
+            groups = [each for each in (judged.cohort, judged.impostors) if each is not None]
             threshold = max(threshold_for(self.far or _DEFAULT_FAR, each) for each in groups)
         else:
             threshold = ranked[-max(1, round((self.keep or _DEFAULT_KEEP) * len(ranked)))]
-        width = self.softness * np.std(ranked if verdict.cohort is None else verdict.cohort)
+        width = self.softness * np.std(ranked if judged.cohort is None else judged.cohort)
         if not width:
             return (scores >= threshold).astype(np.float64)
         weights = (1 + np.tanh((scores - threshold) / width / 2)) / 2
@@ -170,4 +206,4 @@ class Unsupervised(Adaptation):
 
 
 def _inner(context: Context) -> Context:
-    return replace(context, learned=context.learned["adapt"], admitted=[])
+    return replace(context, learned=context.learned["adapt"], log=defaultdict(list))

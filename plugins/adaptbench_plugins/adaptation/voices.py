@@ -12,10 +12,11 @@ from adaptbench import (
     Speaker,
     Speech,
     State,
-    Statistics,
     Unsuitable,
-    counted,
 )
+from adaptbench.base import counted
+from adaptbench.toolkit.gmm import Statistics
+from adaptbench.toolkit.hmm import HmmSet
 from adaptbench_plugins.adaptation.regression import split_tree
 from adaptbench_plugins.adaptation.scoped import Scoped, total_log_likelihood
 
@@ -35,16 +36,10 @@ def _speakers_statistics(
     return seen
 
 
-def _shift(model: AcousticModel, seen: Statistics, relevance: float) -> Floats:
-    """How far MAP moves each mean."""
-    counts = seen.counts[:, None]
-    return (seen.first - counts * model.gaussians.means) / (counts + relevance)
-
-
 def _supervectors(model: AcousticModel, speakers: list[Statistics], relevance: float) -> Floats:
     """(speakers, K·D): each one's shifts, in standard deviations."""
     deviations = np.sqrt(model.gaussians.variances)
-    return np.stack([(_shift(model, seen, relevance) / deviations).ravel() for seen in speakers])
+    return np.stack([(model.gaussians.map_shift(seen, relevance) / deviations).ravel() for seen in speakers])
 
 
 class Eigenvoices(Scoped):
@@ -55,7 +50,7 @@ class Eigenvoices(Scoped):
     far, by one linear system. Source: Kuhn, Junqua, Nguyen and Niedzielski (2000).
 
     It learns from one word, and soon stops learning: follow it with `map`. N background speakers span only
-    N - 1 voices, so it needs many, each heard saying most things, and it cannot follow a new noise.
+    N - 1 voices, so it needs many, each saying most things, and it cannot follow a new noise.
     """
 
     voices: int = Field(20, ge=1, le=1000, description="The most components kept.")
@@ -89,11 +84,13 @@ class SpeakerClusters(Adaptation):
     Speakers are split by 2-means on their MAP-adapted means, and a group's model is the background model
     adapted to all its members. The choice is made on the speaker's sessions so far; until there is one,
     on each test utterance alone, which takes a recognition for each group. In `["speaker-clusters",
-    "mllr"]` the chosen model is MLLR's prior.
+    "mllr"]` the chosen model is MLLR's prior. A likelihood ratio's denominator stays the background model.
 
     We adapt each group's means and do not train it afresh, so a small group is safe. With few background
-    speakers the groups are individuals, and fit a stranger worse than the background model does.
+    speakers the groups are individuals, and fit a new speaker worse than the background model does.
     """
+
+    requires = (AcousticModel,)
 
     clusters: int = Field(2, ge=2, le=256, description="The most groups.")
     relevance: float = Field(16, gt=0, description=_RELEVANCE)
@@ -106,13 +103,13 @@ class SpeakerClusters(Adaptation):
         speakers = _speakers_statistics(model, background, self)
         _, groups = split_tree(_supervectors(model, speakers, self.relevance), self.clusters)
         pooled = [sum((speakers[member] for member in group[1:]), speakers[group[0]]) for group in groups]
-        return np.stack([_shift(model, seen, self.relevance) for seen in pooled])
+        return np.stack([model.gaussians.map_shift(seen, self.relevance) for seen in pooled])
 
     def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
         return self._chosen(context.model, session, speaker.state, context.learned)
 
     def for_utterance(self, speaker: Speaker, utterance: Speech, context: Context) -> Speaker:
-        if speaker.state is not None:
+        if speaker.state is not None or not isinstance(context.model, HmmSet):
             return speaker
         chosen = self._chosen(speaker.model, speaker.transformed(utterance), None, context.learned)
         return Speaker(chosen.model, None, speaker.transforms)

@@ -1,7 +1,7 @@
 """Vocal-tract length normalisation."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -17,8 +17,9 @@ from adaptbench import (
     Speech,
     State,
     Unsuitable,
-    sum_by_utterance,
 )
+from adaptbench.base import sum_by_utterance
+from adaptbench.toolkit.hmm import HmmSet
 from adaptbench_plugins.adaptation.scoped import Scoped
 
 
@@ -45,7 +46,7 @@ class Vtln(Scoped):
     verification. Noise and channels are warped with the voice, and mislead it.
     """
 
-    tasks: ClassVar[tuple[str, ...] | None] = ("words",)
+    requires = (HmmSet,)
 
     lowest: float = Field(0.8, ge=0.5, le=1, description="The least α.")
     highest: float = Field(1.25, ge=1, le=2, description="The greatest α: 1.7 for children.")

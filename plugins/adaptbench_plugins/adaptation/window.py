@@ -26,7 +26,7 @@ class Window(Adaptation):
                 "only its enrolment would be used: put unsupervised or per-utterance steps outside"
             )
         for part in adapt.parts():
-            if part.needs_audio:
+            if getattr(part, "needs_audio", False):
                 raise ValueError(f"{part.name} needs audio, and a window keeps only features: put it before")
         return adapt
 
@@ -34,17 +34,21 @@ class Window(Adaptation):
     def effect(self) -> Effect:
         return "redraws" if self.adapt.effect == "replaces" else self.adapt.effect
 
+    @property
+    def uses_background(self) -> bool:
+        return False  # `adapt` answers for itself
+
     def fit(self, model: AcousticModel, background: Background) -> State:
         return self.adapt.fit(model, background)
 
     def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
-        heard = context.model.spoken(context.model.select(session))
+        spoken = context.model.spoken(context.model.select(session))
         if speaker.state is None:
-            anchor = len(heard) if self.anchored else 0
+            anchor = len(spoken) if self.anchored else 0
         else:
             anchor, *earlier = speaker.state
-            heard = Speech.join([Speech(*earlier), heard])
-        kept = heard.take([*range(anchor), *range(anchor, len(heard))[-self.size :]])
+            spoken = Speech.join([Speech(*earlier), spoken])
+        kept = spoken.take([*range(anchor), *range(anchor, len(spoken))[-self.size :]])
         enrolled = self.adapt.enrol(kept, context)
         return Speaker(
             enrolled.model, (anchor, kept.features, kept.labels, kept.weights), enrolled.transforms

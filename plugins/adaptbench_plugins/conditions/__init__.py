@@ -1,1 +1,1 @@
-"""What happens to speech before a system hears it."""
+"""What happens to speech before it reaches a system."""

@@ -6,7 +6,8 @@ from importlib.util import find_spec
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Audio, Draws, Floats, Setting, Unsuitable, convolve, seeded
+from adaptbench import Audio, Draws, Floats, Setting, Unsuitable, seeded
+from adaptbench.toolkit.dsp import convolve
 from adaptbench_plugins.conditions.noise import SOURCES, Interference, Source
 from adaptbench_plugins.conditions.reverb import ROOM_METRES, heard_through
 from adaptbench_plugins.conditions.sounds import padded, scaled_to
@@ -20,7 +21,7 @@ class Array(Interference):
     The 6 x 5 x 3 m room is simulated by pyroomacoustics' image method. Each session draws one of
     `placements` arrangements, with the noise 2 m away and at least 60° from the speaker. Each microphone
     adds white noise of its own, 25 dB under that noise. The SNR is that at the first microphone, which is
-    all that single-microphone systems hear. Nobody moves, and real noise comes from more than one point.
+    all that single-microphone systems get. Nobody moves, and real noise comes from more than one point.
     """
 
     source: Source = Field("pink", description=SOURCES)

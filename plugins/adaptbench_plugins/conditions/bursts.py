@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Audio, Condition, Draws, Floats, active_power
+from adaptbench import Audio, Condition, Draws, Floats
+from adaptbench.toolkit.dsp import active_power
 from adaptbench_plugins.conditions.sounds import SoundPath, coloured, file_drawer, mean_square, scaled_to
 
 # Usual length in seconds, the exponent of the spectrum, and the share of the length before the peak

@@ -5,7 +5,8 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from adaptbench import Audio, Condition, Draws, Floats, Unsuitable, convolve
+from adaptbench import Audio, Condition, Draws, Floats, Unsuitable
+from adaptbench.toolkit.dsp import convolve
 
 _HALF_SECONDS = 0.016
 

@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Audio, Condition, Draws, Floats, active_power
+from adaptbench import Audio, Condition, Draws, Floats
+from adaptbench.toolkit.dsp import active_power
 from adaptbench_plugins.conditions.channel import Channel
 
 _TELEPHONE_RATE = 8000

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Audio, Draws, Unsuitable, convolve
+from adaptbench import Audio, Draws, Unsuitable
+from adaptbench.toolkit.dsp import convolve
 from adaptbench_plugins.conditions.noise import SOURCES, Interference, Source
 from adaptbench_plugins.conditions.reverb import room_response
 from adaptbench_plugins.conditions.sounds import mean_square, padded
@@ -30,16 +31,16 @@ class Echo(Interference):
             raise Unsuitable("There is one far-end signal, so a chain can hold only one echo.")
         powers, play = self._powers(audio), self._player(audio.rate, draws)
         audio = padded(audio, round(self.lead_seconds * audio.rate), 0)
-        heard, far_end = audio.samples.copy(), np.zeros_like(audio.mono)
+        recorded, far_end = audio.samples.copy(), np.zeros_like(audio.mono)
         for number in np.flatnonzero(powers).tolist():
             rows = slice(*audio.offsets[number : number + 2])
             played = play(len(far_end[rows]), draws.rng(number))
             room = draws.session_rng(number)
-            paths = np.stack([room_response(audio.rate, self.rt60, self.distance, room) for _ in heard])
+            paths = np.stack([room_response(audio.rate, self.rt60, self.distance, room) for _ in recorded])
             delay = round(self.distance / 343 * audio.rate)
             echo = convolve(played, np.pad(paths, ((0, 0), (delay, 0))))
             gain = np.sqrt(powers[number] / mean_square(echo[0]))
-            heard[:, rows] += gain * echo
+            recorded[:, rows] += gain * echo
             # The reference has a fixed level, as a loudspeaker's feed does: it tells nothing of the speech.
             far_end[rows] = played * 0.05 / np.sqrt(mean_square(played))
-        return replace(audio.with_samples(heard), far_end=far_end)
+        return replace(audio.with_samples(recorded), far_end=far_end)

@@ -3,7 +3,8 @@
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Audio, Condition, Draws, Floats, Unsuitable, convolve
+from adaptbench import Audio, Condition, Draws, Floats, Unsuitable
+from adaptbench.toolkit.dsp import convolve
 from adaptbench_plugins.conditions.channel import band_pass
 from adaptbench_plugins.conditions.sounds import mean_square, scaled_to
 

@@ -8,7 +8,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Audio, Condition, Draws, Floats, Unsuitable, active_power
+from adaptbench import Audio, Condition, Draws, Floats, Unsuitable
+from adaptbench.toolkit.dsp import active_power
 from adaptbench_plugins.conditions.sounds import (
     SoundPath,
     coloured,

@@ -5,7 +5,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Floats, Intrusion, Ints, Mask
+from adaptbench import Floats, Ints, Mask
+from adaptbench_plugins.tasks.verification.intrusion import Intrusion
 
 
 class Poison(Intrusion):

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Audio, Condition, Draws, Floats, convolve
+from adaptbench import Audio, Condition, Draws, Floats
+from adaptbench.toolkit.dsp import convolve
 from adaptbench_plugins.conditions.sounds import SoundPath, file_drawer, mean_square, scaled_to
 
 ROOM_METRES = (6.0, 5.0, 3.0)

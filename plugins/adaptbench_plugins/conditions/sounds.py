@@ -19,8 +19,8 @@ from adaptbench import (
     Seconds,
     Utterance,
     read_folder,
-    read_recording,
 )
+from adaptbench.data import read_recording
 
 
 def _readable(source: Path) -> Path:

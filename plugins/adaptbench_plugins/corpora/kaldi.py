@@ -6,19 +6,9 @@ from pathlib import Path
 
 from pydantic import Field
 
-from adaptbench import (
-    CorpusSource,
-    InputError,
-    InputPath,
-    Note,
-    Utterance,
-    counted,
-    listing,
-    read_keyed,
-    read_transcripts,
-    split_position,
-    tidy,
-)
+from adaptbench import CorpusSource, InputError, InputPath, Note, Utterance
+from adaptbench.base import counted, listing
+from adaptbench.data import read_keyed, read_transcripts, split_position, tidy
 from adaptbench_plugins.corpora.listings import recipe_folder, refuse_lines, span, split_ids
 
 _SCRIPTS = ("wav.scp", "feats.scp", "xvector.scp", "ivector.scp")

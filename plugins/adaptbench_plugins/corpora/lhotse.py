@@ -7,17 +7,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from adaptbench import (
-    CorpusSource,
-    InputError,
-    InputPath,
-    Note,
-    Seconds,
-    Utterance,
-    listing,
-    numbered_lines,
-    tidy,
-)
+from adaptbench import CorpusSource, InputError, InputPath, Note, Seconds, Utterance
+from adaptbench.base import listing
+from adaptbench.data import numbered_lines, tidy
 from adaptbench_plugins.corpora.listings import recipe_folder, refuse_lines, split_ids
 
 _MANIFEST = re.compile(r"(?!\.)(.*)(?:recordings|supervisions)(.*\.jsonl(?:\.gz)?)")

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from adaptbench import InputError, Pattern, Seconds, Utterance, counted, listing
+from adaptbench import InputError, Pattern, Seconds, Utterance
+from adaptbench.base import counted, listing
 
 _CHAPTER = re.compile(r"(\d+)-\d+")
 _MOST_CAUSES = 10

@@ -3,16 +3,8 @@
 from dataclasses import replace
 from typing import ClassVar
 
-from adaptbench import (
-    CorpusSource,
-    Download,
-    InputError,
-    Note,
-    Pattern,
-    Utterance,
-    read_folder,
-    with_transcripts,
-)
+from adaptbench import CorpusSource, InputError, Note, Pattern, Utterance, read_folder
+from adaptbench.data import Download, with_transcripts
 
 
 class _Fetched(CorpusSource):

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from adaptbench import Floats, Seconds, istft, stft, stft_size
+from adaptbench import Floats, Seconds
+from adaptbench.toolkit.dsp import istft, stft, stft_size
 
 # F1, F2, F3 (Hz) in a tract of 17.5 cm; voicing; friction; the friction's centre (Hz); duration (s)
 PHONES = {

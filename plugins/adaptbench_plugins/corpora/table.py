@@ -11,18 +11,9 @@ from pathlib import Path
 
 from pydantic import Field
 
-from adaptbench import (
-    CorpusSource,
-    InputError,
-    InputPath,
-    Note,
-    Seconds,
-    Utterance,
-    listing,
-    read_text,
-    split_position,
-    tidy,
-)
+from adaptbench import CorpusSource, InputError, InputPath, Note, Seconds, Utterance
+from adaptbench.base import listing
+from adaptbench.data import read_text, split_position, tidy
 from adaptbench_plugins.corpora.listings import refuse_lines, span
 
 _SPELLINGS = {

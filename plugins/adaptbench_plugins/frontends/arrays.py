@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from adaptbench import Audio, AudioStep, Floats, Signal, State, istft, stft, stft_size
+from adaptbench import Audio, AudioStep, Floats, State
+from adaptbench.methods import Signal
+from adaptbench.toolkit.dsp import istft, stft, stft_size
 from adaptbench_plugins.frontends.denoise import quiet_frames
 
 Spectra: TypeAlias = NDArray[np.complexfloating]
@@ -47,7 +49,7 @@ class Beamform(_Combiner):
     """Steers the microphones at the speaker, who is whatever the quietest frames lack.
 
     `delay-and-sum` averages them, each moved by the peak of its phase-transformed cross-correlation
-    with the first, once the noise's is subtracted. `mvdr` passes the speech as the first microphone hears
+    with the first, once the noise's is subtracted. `mvdr` passes the speech as the first microphone gets
     it with the least noise: `w = N⁻¹h / (hᴴN⁻¹h)`, where `N` is the noise's covariance and `h` comes
     from the principal generalised eigenvector. Both need a pause in the clip and a steady noise; neither
     can tell a competing talker from the speaker. Noise louder than the speech hides the pauses.

@@ -5,7 +5,9 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Background, Features, Floats, State, leaky_sum, sum_by_utterance
+from adaptbench import Background, Features, Floats, State
+from adaptbench.base import sum_by_utterance
+from adaptbench.toolkit.dsp import leaky_sum
 from adaptbench_plugins.frontends.deltas import AlongTime
 
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Description, Features, FeatureStep, State, Unsuitable, deltas, neighbours
+from adaptbench import Description, Features, FeatureStep, State, Unsuitable
+from adaptbench.toolkit.dsp import deltas, neighbours
 
 
 class AlongTime(FeatureStep, ABC):

@@ -5,7 +5,8 @@ from abc import abstractmethod
 import numpy as np
 from pydantic import Field
 
-from adaptbench import AudioStep, Floats, Ints, istft, stft, stft_size
+from adaptbench import AudioStep, Floats, Ints
+from adaptbench.toolkit.dsp import istft, stft, stft_size
 
 _SILENT_BELOW_PEAK = 1e-10
 

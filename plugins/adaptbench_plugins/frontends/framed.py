@@ -6,7 +6,8 @@ from collections.abc import Callable
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Description, Extractor, Floats, Framing, unit_rfft
+from adaptbench import Description, Extractor, Floats
+from adaptbench.toolkit.dsp import Framing, unit_rfft
 
 TINY = 1e-36
 """Keeps the logarithm of digital silence finite, and is lost in anything audible."""

@@ -5,9 +5,15 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Background, Description, Features, FeatureStep, Speech, State, Unsuitable, blocks
+from adaptbench import Background, Description, Features, FeatureStep, Speech, State, Unsuitable
+from adaptbench.base import blocks
 from adaptbench_plugins.models.gmm import Gmm
-from adaptbench_plugins.models.subspace import BLOCK_UTTERANCES, MOST_TRAINING_UTTERANCES, Pulls, Subspace
+from adaptbench_plugins.models.subspace import (
+    BLOCK_UTTERANCES,
+    MOST_TRAINING_UTTERANCES,
+    CentredStatistics,
+    Subspace,
+)
 
 
 class Ivector(FeatureStep):
@@ -36,14 +42,16 @@ class Ivector(FeatureStep):
         model, rng = background.trained(Gmm(components=self.components)), background.rng("ivector")
         speech = model.spoken(background.speech())
         sample = speech.take(rng.permutation(len(speech))[:MOST_TRAINING_UTTERANCES])
-        subspace = Subspace.fitted(Pulls.of(model.gaussians, sample), self.dimensions, self.iterations, rng)
+        subspace = Subspace.fitted(
+            CentredStatistics.of(model.gaussians, sample), self.dimensions, self.iterations, rng
+        )
         return model.gaussians, subspace
 
     def process(self, features: Features, learned: State = None) -> Features:
         gaussians, subspace = learned
         vectors, spoken = [], []
         for block in blocks(len(features), BLOCK_UTTERANCES):
-            pulls = Pulls.of(gaussians, Speech(features.take(range(len(features))[block])))
-            vectors += list(subspace.factors(pulls))
-            spoken += list(pulls.counts.sum(axis=1) > 0)
+            centred = CentredStatistics.of(gaussians, Speech(features.take(range(len(features))[block])))
+            vectors += list(subspace.factors(centred))
+            spoken += list(centred.counts.sum(axis=1) > 0)
         return replace(Features.of(vectors), speech=np.array(spoken))

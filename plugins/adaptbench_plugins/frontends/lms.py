@@ -6,7 +6,10 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Audio, AudioStep, Floats, Signal, State, blocks, stft_size
+from adaptbench import Audio, AudioStep, Floats, State
+from adaptbench.base import blocks
+from adaptbench.methods import Signal
+from adaptbench.toolkit.dsp import stft_size
 
 _BLOCK_MS = 16
 _TOGETHER = 32
@@ -43,32 +46,32 @@ class Lms(AudioStep):
             times = np.arange(-(-lengths.max() // size) * size)
             inside = times < lengths[:, None]
             rows = (starts[:, None] + times)[inside]
-            played, heard = np.zeros((2, *inside.shape), np.float32)
+            played, recorded = np.zeros((2, *inside.shape), np.float32)
             played[inside] = audio.far_end[rows]
             for microphone, output in zip(audio.samples, cleaned, strict=True):
-                heard[inside] = microphone[rows]
-                output[rows] = self._cancel(heard, played, size, partitions)[inside]
+                recorded[inside] = microphone[rows]
+                output[rows] = self._cancel(recorded, played, size, partitions)[inside]
         return audio.with_samples(cleaned)
 
-    def _cancel(self, heard: Floats, played: Floats, size: int, partitions: int) -> Floats:
+    def _cancel(self, recorded: Floats, played: Floats, size: int, partitions: int) -> Floats:
         """Filters (utterances, samples) side by side, by overlap-save."""
         from scipy.fft import irfft, rfft
 
-        weights = np.zeros((partitions, len(heard), size + 1), np.complex64)
+        weights = np.zeros((partitions, len(recorded), size + 1), np.complex64)
         history = np.zeros_like(weights)
         error_power = np.zeros(weights.shape[1:], np.float32)
-        energies = np.full((2, len(heard), 1), _TINY)
+        energies = np.full((2, len(recorded), 1), _TINY)
         delayed = np.pad(played, ((0, 0), (size, 0)))
-        late_half = np.zeros((len(heard), 2 * size), np.float32)
-        errors = np.empty_like(heard)
-        for block in blocks(heard.shape[1], size):
+        late_half = np.zeros((len(recorded), 2 * size), np.float32)
+        errors = np.empty_like(recorded)
+        for block in blocks(recorded.shape[1], size):
             history = np.roll(history, 1, axis=0)
             history[0] = rfft(delayed[:, block.start : block.stop + size])
-            errors[:, block] = heard[:, block] - irfft((weights * history).sum(axis=0))[:, size:]
+            errors[:, block] = recorded[:, block] - irfft((weights * history).sum(axis=0))[:, size:]
             late_half[:, size:] = errors[:, block]
             error = rfft(late_half)
 
-            energies += [np.square(each[:, block]).sum(axis=1, keepdims=True) for each in (played, heard)]
+            energies += [np.square(each[:, block]).sum(axis=1, keepdims=True) for each in (played, recorded)]
             error_power += (1 - _ERROR_MEMORY) * (abs(error) ** 2 - error_power)
             brake = self.caution * partitions * error_power * (energies[0] / energies[1])
             norm = (abs(history) ** 2).sum(axis=0) + brake + _TINY

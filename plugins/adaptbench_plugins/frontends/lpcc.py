@@ -4,7 +4,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
-from adaptbench import Audio, Features, Floats, State, all_pole_cepstra, blocks, levinson
+from adaptbench import Audio, Features, Floats, State
+from adaptbench.base import blocks
+from adaptbench.toolkit.dsp import all_pole_cepstra, levinson
 from adaptbench_plugins.frontends.framed import TINY, Framed
 
 _WHITE_FLOOR = 1e-5  # above float32 rounding, so that the predictor of a pure tone is stable

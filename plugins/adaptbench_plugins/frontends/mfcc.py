@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from adaptbench import Audio, Description, Features, Floats, State, Unsuitable, dct_matrix, mel_bank
+from adaptbench import Audio, Description, Features, Floats, State, Unsuitable
+from adaptbench.toolkit.dsp import dct_matrix, mel_bank
 from adaptbench_plugins.frontends.framed import WARP, Framed, band_powers
 
 

@@ -3,7 +3,9 @@
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Audio, Features, Floats, State, all_pole_cepstra, blocks, levinson, warped_bins
+from adaptbench import Audio, Features, Floats, State
+from adaptbench.base import blocks
+from adaptbench.toolkit.dsp import all_pole_cepstra, levinson, warped_bins
 from adaptbench_plugins.frontends.framed import WARP, Framed, band_powers
 from adaptbench_plugins.frontends.rasta import POLE, rasta_filter
 

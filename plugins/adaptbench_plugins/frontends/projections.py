@@ -5,7 +5,9 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Background, Features, FeatureStep, Floats, Model, Setting, State, Unsuitable, blocks
+from adaptbench import Background, Features, FeatureStep, Floats, Model, Setting, State, Unsuitable
+from adaptbench.base import blocks
+from adaptbench.methods import Transcripts
 from adaptbench_plugins.models.hmm import Hmm
 
 _BLOCK = 8192
@@ -62,7 +64,7 @@ class Lda(_Projection):
     def check(self, setting: Setting) -> None:
         if self.classes == "speakers" and self.model is not None:
             raise Unsuitable('lda uses its `model` only with classes = "states".')
-        if self.classes == "states" and self.model is None and setting.task not in (Hmm.tasks or ()):
+        if self.classes == "states" and self.model is None and not setting.provides(Transcripts):
             raise Unsuitable(f'In the task {setting.task}, give lda a model for its states, such as "gmm".')
 
     def fit(self, background: Background) -> State:

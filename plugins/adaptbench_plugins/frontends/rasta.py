@@ -2,7 +2,8 @@
 
 from pydantic import Field
 
-from adaptbench import Features, Floats, Ints, State, deltas, leaky_sum
+from adaptbench import Features, Floats, Ints, State
+from adaptbench.toolkit.dsp import deltas, leaky_sum
 from adaptbench_plugins.frontends.deltas import AlongTime
 
 POLE: float = Field(0.94, gt=0, lt=1, description="Of the RASTA filter; nearer 1 remembers longer.")

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Description, Features, FeatureStep, State, sorted_by_utterance
+from adaptbench import Description, Features, FeatureStep, State
+from adaptbench.toolkit.dsp import sorted_by_utterance
 
 _FLOOR_QUANTILE = 0.1
 _CLICK_SECONDS = 0.04

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
-from adaptbench import Features, State, blocks
+from adaptbench import Features, State
+from adaptbench.base import blocks
 from adaptbench_plugins.frontends.deltas import AlongTime
 
 _BLOCK = 64

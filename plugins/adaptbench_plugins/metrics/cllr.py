@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from adaptbench import Floats, Metric, Outcomes, Roc
+from adaptbench import Floats, Metric, Outcomes
+from adaptbench.stats import Roc
 
 
 class Cllr(Metric):

@@ -3,27 +3,30 @@
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Detections, Floats, InputError, Metric, Outcomes, Roc, listing, words_heard
+from adaptbench import Floats, InputError, Metric, Outcomes
+from adaptbench.base import listing
+from adaptbench.stats import Roc
+from adaptbench_plugins.metrics.detections import Detections, recognised_words
 
-_HEARD = ("hypothesis", "confidences", "edits")
+_RECOGNISED = ("hypothesis", "confidences", "edits")
 _SUREST = 1e-7
 
 
 class ConfidenceEer(Metric):
     """The rate at the threshold where right words are rejected as often as wrong words are accepted.
 
-    It is `eer` over the words heard. Substitutions and insertions are wrong; a deletion has no confidence
+    It is `eer` over the words recognised. Substitutions and insertions are wrong; a deletion has no confidence
     and goes unseen. Only the order of the confidences matters. It needs at least one wrong word.
     """
 
-    columns = _HEARD
+    columns = _RECOGNISED
     title = "Confidence EER"
     percent = True
     span = "fraction"
 
     @property
     def remark(self) -> str:
-        return "Confidence EER is over each system's own words, so it compares only systems that hear alike."
+        return "Confidence EER is over each system's own words, so compare only systems that err alike."
 
     def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
         return _right_and_wrong(outcomes, self).from_roc(Roc.eer, weights)
@@ -37,7 +40,7 @@ class Nce(Metric):
     that mislead go below 0 without limit. Each c is kept 1e-7 away from 0 and 1.
     """
 
-    columns = _HEARD
+    columns = _RECOGNISED
     title = "NCE"
     higher_is_better = True
 
@@ -55,17 +58,17 @@ class RejectionEer(Metric):
     """The rate at which known utterances are rejected as often as those with an unknown word are accepted.
 
     An utterance is known if all its words are in the training transcripts, whether or not they are then
-    heard rightly. It is as sure as its least sure word, and one in which nothing is heard scores 0. To get
+    recognised rightly. It is as sure as its least sure word, and one with no words scores 0. To get
     unknown words, set `protocol.unknown_words`.
     """
 
-    columns = (*_HEARD, "untrained")
+    columns = (*_RECOGNISED, "untrained")
     title = "Rejection EER"
     percent = True
     span = "fraction"
 
     def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
-        known, words = outcomes["untrained"] == 0, words_heard(outcomes)
+        known, words = outcomes["untrained"] == 0, recognised_words(outcomes)
         if known.all():
             raise InputError(
                 f"{self.name} needs untrained words in the test: name some in protocol.unknown_words."
@@ -81,10 +84,10 @@ class Misses(Metric):
 
     Of a keyword said n times in an utterance, the n surest detections are hits and the rest false alarms.
     Transcripts have no times, so a detection in the wrong place of the right utterance counts as a hit:
-    keep utterances short. A keyword that is never heard is missed at every threshold.
+    keep utterances short. A keyword that is never found is missed at every threshold.
     """
 
-    columns = (*_HEARD, "reference", "untrained", "seconds")
+    columns = (*_RECOGNISED, "reference", "untrained", "seconds")
     title = "Misses"
     percent = True
     span = "fraction"
@@ -104,11 +107,11 @@ class Misses(Metric):
 
 
 def _right_and_wrong(outcomes: Outcomes, metric: Metric) -> Outcomes:
-    words = words_heard(outcomes)
+    words = recognised_words(outcomes)
     right = words["target"]
     if right.all() or not right.any():
         raise InputError(
-            f"{metric.name} needs right and wrong words, but {right.sum()} of the {len(right)} heard are "
+            f"{metric.name} needs right and wrong words, but {right.sum()} of the {len(right)} found are "
             "right. To get more errors, set protocol.unknown_words or add noise."
         )
     return words

@@ -1,6 +1,7 @@
 """The equal error rate."""
 
-from adaptbench import Floats, Metric, Outcomes, Roc
+from adaptbench import Floats, Metric, Outcomes
+from adaptbench.stats import Roc
 
 
 class Eer(Metric):

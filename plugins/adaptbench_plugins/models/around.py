@@ -4,7 +4,7 @@ from abc import ABC
 
 from pydantic import Field
 
-from adaptbench import Background, Condition, GrammarKind, Model
+from adaptbench import Background, Model
 from adaptbench_plugins.models.hmm import Hmm
 
 
@@ -13,12 +13,5 @@ class Around(Model, ABC):
         default_factory=Hmm, description="The model to train: `hmm`, or for verification `gmm`."
     )
 
-    @property
-    def grammar_kind(self) -> GrammarKind:
-        return self.model.grammar_kind
-
-    def tested_under(self, condition: Condition) -> Model:
-        return self.model_copy(update={"model": self.model.tested_under(condition)})
-
-    def heard(self, background: Background) -> Background:
-        return self.model.heard(background)
+    def training_data(self, background: Background) -> Background:
+        return self.model.training_data(background)

@@ -1,13 +1,28 @@
 """Retraining on corrupted speech."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar, cast
 
 from pydantic import Field
 
-from adaptbench import AcousticModel, Background, Condition, Extractor, Model, Setting, Speech, Unsuitable
+from adaptbench import (
+    AcousticModel,
+    Background,
+    Condition,
+    Extractor,
+    Setting,
+    Speech,
+    TrainedModel,
+    Unsuitable,
+)
+from adaptbench.methods import EvaluationCondition
+from adaptbench.toolkit.gmm import TrainedByEm, last_iterations
 from adaptbench_plugins.conditions.noise import Noise
 from adaptbench_plugins.models.around import Around
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +38,9 @@ class _Pooled(Background):
 
     def under(self, condition: Condition) -> Background:
         return _Pooled(tuple(style.under(condition) for style in self.styles), self.seed)
+
+    def supplied(self, kind: type[T]) -> T | None:
+        return self.styles[0].supplied(kind)
 
 
 def check_applicable(condition: Condition, setting: Setting) -> None:
@@ -40,10 +58,33 @@ def _usual_styles() -> tuple[Condition, ...]:
     return Condition.chain([]), *noises
 
 
-class MultiStyle(Around):
+class _Retrained(Around):
+    @abstractmethod
+    def _conditions(self, background: Background) -> tuple[Condition, ...]: ...
+
+    def training_data(self, background: Background) -> Background:
+        return super().training_data(self._corrupted(background))
+
+    def train(self, background: Background) -> TrainedModel:
+        trained: TrainedModel = self._corrupted(background).trained(self.model)
+        return trained
+
+    @property
+    def last_iterations(self) -> int:
+        return last_iterations(self.model)
+
+    def stopped_early(self, background: Background, iterations: int) -> AcousticModel:
+        return cast(TrainedByEm, self.model).stopped_early(self._corrupted(background), iterations)
+
+    def _corrupted(self, background: Background) -> Background:
+        styles = tuple(background.under(condition) for condition in self._conditions(background))
+        return styles[0] if len(styles) == 1 else _Pooled(styles, background.seed)
+
+
+class MultiStyle(_Retrained):
     """Train on the background speech several times over, once under each of some conditions.
 
-    Source: Lippmann, Martin and Paul (1987). Methods that learn from the background speakers hear the same
+    Source: Lippmann, Martin and Paul (1987). Methods that learn from the background speakers get the same
     speech. For a fair figure, leave the test's own noise out of the list. To train at the cost of a single
     copy, give one `one-of` condition.
 
@@ -61,25 +102,11 @@ class MultiStyle(Around):
         for condition in self.conditions:
             check_applicable(condition, setting)
 
-    def heard(self, background: Background) -> Background:
-        return super().heard(self._corrupted(background))
-
-    def train(self, background: Background) -> AcousticModel:
-        return self._corrupted(background).trained(self.model)
-
-    @property
-    def last_iterations(self) -> int:
-        return self.model.last_iterations
-
-    def stopped_early(self, background: Background, iterations: int) -> AcousticModel:
-        return self.model.stopped_early(self._corrupted(background), iterations)
-
-    def _corrupted(self, background: Background) -> Background:
-        styles = tuple(background.under(condition) for condition in self.conditions)
-        return styles[0] if len(styles) == 1 else _Pooled(styles, background.seed)
+    def _conditions(self, background: Background) -> tuple[Condition, ...]:
+        return self.conditions
 
 
-class Matched(Around):
+class Matched(_Retrained):
     """Train on the background speech under the very condition that the system is tested in.
 
     It is `multi-style` with one style, which the suite supplies: a model for each test condition. That takes
@@ -87,12 +114,11 @@ class Matched(Around):
     mark for compensation to aim at, and not as a rival.
     """
 
-    @property
-    def last_iterations(self) -> int:
-        return self.model.last_iterations
+    requires = (EvaluationCondition,)
 
-    def tested_under(self, condition: Condition) -> Model:
-        return MultiStyle(model=self.model, conditions=(condition,))
-
-    def train(self, background: Background) -> AcousticModel:
-        raise Unsuitable("matched is told the test condition by a run. Elsewhere, name it in multi-style.")
+    def _conditions(self, background: Background) -> tuple[Condition, ...]:
+        if (told := background.supplied(EvaluationCondition)) is None:
+            raise Unsuitable(
+                "matched is told the test condition by a run. Elsewhere, name it in multi-style."
+            )
+        return (told.condition,)

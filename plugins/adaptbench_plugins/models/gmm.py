@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from adaptbench import Background, Features, Mixture, Model, Speech, Unsuitable, robust_variance
+from adaptbench.methods import FeatureVectors
 
 
 class Gmm(Model):
@@ -16,6 +17,9 @@ class Gmm(Model):
     inherit it. The default is high because such small models overfit: lower it for features that form
     tight, well-separated clusters. With fewer frames than components, it has one Gaussian a frame.
     """
+
+    requires = (FeatureVectors,)
+    provides = (Mixture,)
 
     components: int = Field(64, ge=1, le=4096, description="The number of Gaussians.")
     iterations: int = Field(15, ge=1, le=1000, description="EM iterations.")

@@ -1,24 +1,15 @@
 """Hidden Markov models of words, trained from transcripts that have no time marks."""
 
 from dataclasses import replace
-from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from adaptbench import (
-    Background,
-    Floats,
-    Gaussians,
-    GrammarKind,
-    HmmSet,
-    InputPath,
-    Model,
-    Setting,
-    Speech,
-    Unsuitable,
-    read_lexicon,
-)
+from adaptbench import Background, Floats, InputPath, Model, Setting, Speech
+from adaptbench.data import read_lexicon
+from adaptbench.methods import Frames, Transcripts
+from adaptbench.toolkit.gmm import Gaussians
+from adaptbench.toolkit.hmm import GrammarKind, HmmSet
 from adaptbench_plugins.models.hmm_start import flat_start
 
 _SPLIT_DEVIATIONS = 0.2
@@ -36,7 +27,7 @@ class Hmm(Model):
     the quiet ones to silence, and runs Baum-Welch (Rabiner, 1989). Gaussians are then split in two, and
     trained again, until a state has `components` or too few frames for more.
 
-    The `grammar` `isolated` hears exactly one word, `loop` any words with equal probability, and `bigram`
+    The `grammar` `isolated` allows exactly one word, `loop` any words with equal probability, and `bigram`
     any words under a Witten-Bell bigram of the training transcripts. `auto` is `isolated` if every training
     transcript is one word, and otherwise `bigram`.
 
@@ -44,7 +35,8 @@ class Hmm(Model):
     training, and cannot be recognised. Phones do not depend on their neighbours.
     """
 
-    tasks: ClassVar[tuple[str, ...] | None] = ("words",)
+    requires = (Transcripts, Frames)
+    provides = (HmmSet,)
 
     lexicon: InputPath | None = Field(None, description="A pronouncing dictionary in CMU format.")
     states: int | None = Field(
@@ -60,20 +52,15 @@ class Hmm(Model):
     iterations: int = Field(3, ge=1, le=100, description="Baum-Welch iterations at each size of mixture.")
     variance_floor: float = Field(0.05, gt=0, le=1, description="As a share of each feature's variance.")
     grammar: GrammarKind = Field(
-        "auto", description="Which sequences of words are heard, by `viterbi` and in every first pass."
+        "auto",
+        description="Which sequences of words may be recognised, by `viterbi` and in every first pass.",
     )
-
-    @property
-    def grammar_kind(self) -> GrammarKind:
-        return self.grammar
 
     @property
     def last_iterations(self) -> int:
         return 0 if self.overrides(Hmm, "train") else self.iterations  # a subclass may end in any way
 
     def check(self, setting: Setting) -> None:
-        if setting.description.embedding:
-            raise Unsuitable(f"{self.name} needs frames, but these features are one vector an utterance.")
         if self.lexicon:
             read_lexicon(self.lexicon)
 

@@ -5,28 +5,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from adaptbench import (
-    SILENCE,
-    Features,
-    Gaussians,
-    Grammar,
-    GrammarKind,
-    HmmSet,
-    Ints,
-    Mask,
-    Speech,
-    Statistics,
-    Topology,
-    Unsuitable,
-    Words,
-    is_word,
-    listing,
-    offsets_of,
-    owners,
-    robust_variance,
-    sorted_by_utterance,
-    sum_by_utterance,
-)
+from adaptbench import Features, Ints, Mask, Speech, Unsuitable, offsets_of, robust_variance
+from adaptbench.base import listing, owners, sum_by_utterance
+from adaptbench.data import Words, is_word
+from adaptbench.toolkit.dsp import sorted_by_utterance
+from adaptbench.toolkit.gmm import Gaussians, Statistics
+from adaptbench.toolkit.hmm import SILENCE, Grammar, GrammarKind, HmmSet, Topology
 
 _PHONE_STATES = 3
 _STATE_SECONDS = 0.03
@@ -47,12 +31,12 @@ def flat_start(
     kind: GrammarKind,
 ) -> HmmSet:
     labels, features = speech.labels, speech.features
-    heard = [words for words, length in zip(labels or (), features.lengths, strict=False) if length]
-    if not labels or not any(is_word(word) for words in heard for word in words):
+    audible = [words for words, length in zip(labels or (), features.lengths, strict=False) if length]
+    if not labels or not any(is_word(word) for words in audible for word in words):
         raise Unsuitable("HMMs are trained on transcribed speech, and the background speakers have none.")
     loud = loud_frames(features)
     loud_counts = sum_by_utterance(loud, features.offsets).astype(int)
-    grammar = Grammar.of(heard, kind)
+    grammar = Grammar.of(audible, kind)
     spellings = _spellings(grammar.words, lexicon)
     sizes = {unit: states or _PHONE_STATES for word in spellings.values() for way in word for unit in way}
     for word, size in _word_sizes(labels, features, loud_counts).items():

@@ -5,29 +5,20 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from adaptbench import (
-    Background,
-    Condition,
-    Floats,
-    Gaussians,
-    HmmSet,
-    Ints,
-    Setting,
-    Speech,
-    Topology,
-    Unsuitable,
-    Words,
-    owners,
-)
+from adaptbench import Background, Condition, Floats, Ints, Setting, Speech, Unsuitable
+from adaptbench.base import owners
+from adaptbench.data import Words
+from adaptbench.toolkit.gmm import Gaussians
+from adaptbench.toolkit.hmm import HmmSet, Topology
 from adaptbench_plugins.models.hmm import Hmm
 from adaptbench_plugins.models.hmm_start import FIRST_STAY, NOISE_PENALTY, NOISE_STATES, SILENCES
-from adaptbench_plugins.models.noise_lessons import NOISE, NoiseLesson, clustered, likeliest
+from adaptbench_plugins.models.stereo_data import NOISE, StereoData, clustered, likeliest
 
 
 class NoiseModels(Hmm):
     """`hmm`, with three-state HMMs of noises that may stand before, between and after words.
 
-    The training speech is heard twice: as it is, and with `noise` added. Each noise that falls in a
+    The training speech is used twice: as it is, and with `noise` added. Each noise that falls in a
     pause is written into its transcript, as one of `kinds` labels. Then all HMMs are trained; the
     transcripts are relabelled by an alignment in which any noise is optional at any pause; and the HMMs
     are trained again. That lets a noise change its kind, and finds the corpus's own breaths and knocks.
@@ -46,24 +37,24 @@ class NoiseModels(Hmm):
 
     def check(self, setting: Setting) -> None:
         super().check(setting)
-        NoiseLesson.check(self.noise, setting)
+        StereoData.check(self.noise, setting)
 
     def train(self, background: Background) -> HmmSet:
         plain = HmmSet.required(background.trained(Hmm(**{key: vars(self)[key] for key in Hmm.model_fields})))
-        lesson = NoiseLesson.of(self.noise, background)
-        model, labels = self.introduced(plain, lesson, background.rng("noise models"))
-        spoken = Speech.join([lesson.clean, lesson.noisy])
-        model = self.converged(model, Speech.join([lesson.clean, replace(lesson.noisy, labels=labels)]))
+        stereo = StereoData.of(self.noise, background)
+        model, labels = self.introduced(plain, stereo, background.rng("noise models"))
+        spoken = Speech.join([stereo.clean, stereo.noisy])
+        model = self.converged(model, Speech.join([stereo.clean, replace(stereo.noisy, labels=labels)]))
         for _ in range(self.relabellings):
             model = self.converged(model, relabelled(model, spoken))
         return model
 
     def introduced(
-        self, plain: HmmSet, lesson: NoiseLesson, rng: np.random.Generator
+        self, plain: HmmSet, stereo: StereoData, rng: np.random.Generator
     ) -> tuple[HmmSet, tuple[Words, ...]]:
         """`plain` with a first HMM for each kind of noise, and the noisy speech's transcripts with noises."""
-        spans, words_before = _noises_in_pauses(plain, lesson)
-        events = [lesson.noisy.frames[first:end] for first, end in spans]
+        spans, words_before = _noises_in_pauses(plain, stereo)
+        events = [stereo.noisy.frames[first:end] for first, end in spans]
         averages = np.array([event.mean(axis=0) for event in events])
         kinds = likeliest(clustered(averages, self.kinds, plain.gaussians, rng), averages)
         names = [f"<noise-{kind + 1}>" for kind in kinds]
@@ -76,8 +67,8 @@ class NoiseModels(Hmm):
             ]
             states = [self._state(np.concatenate(parts), plain, rng) for parts in zip(*own, strict=True)]
             model = _with_filler(model, name, states, -self.penalty)
-        labels = [list(words) for words in relabelled(plain, lesson.clean).labels or ()]
-        utterances = owners(lesson.clean.features.offsets)[spans[:, 0]]
+        labels = [list(words) for words in relabelled(plain, stereo.clean).labels or ()]
+        utterances = owners(stereo.clean.features.offsets)[spans[:, 0]]
         for utterance, place, name in reversed(list(zip(utterances, words_before, names, strict=True))):
             labels[utterance].insert(place, name)
         return model, tuple(map(tuple, labels))
@@ -97,12 +88,12 @@ def relabelled(model: HmmSet, speech: Speech) -> Speech:
     return replace(speech, labels=tuple(tuple(found) or said for found, said in pairs))
 
 
-def _noises_in_pauses(plain: HmmSet, lesson: NoiseLesson) -> tuple[Ints, Ints]:
+def _noises_in_pauses(plain: HmmSet, stereo: StereoData) -> tuple[Ints, Ints]:
     """Each noise's first and end row, and how many labels of its utterance come before it."""
-    features = lesson.clean.features
-    audible, free = np.flatnonzero(features.audible), lesson.swamped.copy()
+    features = stereo.clean.features
+    audible, free = np.flatnonzero(features.audible), stereo.swamped.copy()
     starts = []
-    for _, name, first, end in plain.segments(lesson.clean):
+    for _, name, first, end in plain.segments(stereo.clean):
         if name not in SILENCES:
             free[audible[first] : audible[end - 1] + 1] = False
             starts.append(audible[first])

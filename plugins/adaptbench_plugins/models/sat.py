@@ -1,21 +1,12 @@
 """Speaker-adaptive training."""
 
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from adaptbench import (
-    AcousticModel,
-    Adaptation,
-    Background,
-    Context,
-    Floats,
-    Gaussians,
-    Speaker,
-    Speech,
-    Statistics,
-)
+from adaptbench import AcousticModel, Adaptation, Background, Context, Floats, Speaker, Speech
+from adaptbench.toolkit.gmm import Gaussians, Statistics, TrainedByEm, last_iterations
 from adaptbench_plugins.adaptation.mllr import Mllr
 from adaptbench_plugins.adaptation.own_model import Incremental, RetrainAll
 from adaptbench_plugins.models.around import Around
@@ -29,7 +20,7 @@ class Sat(Around):
 
     The rounds take the place of the ordinary model's last EM iterations, so a gain is not that of longer
     training: with `adapt = "none"` the result is the ordinary model. The exception is a `gmm` that trains
-    on a sample of the frames, since the rounds hear them all.
+    on a sample of the frames, since the rounds use them all.
 
     For a feature transform (`fmllr`, `vtln`) this is exact EM on the transformed frames. For one that moves
     Gaussians, a frame becomes μ + (x - μₛ)·σ/σₛ, where μₛ and σₛ are the speaker's. That serves any
@@ -38,6 +29,8 @@ class Sat(Around):
     The model is sharper, and fits nobody until adapted: use the same adaptation on the adaptation axis,
     and expect step 0 to be worse.
     """
+
+    requires = (AcousticModel,)
 
     adapt: Adaptation = Field(default_factory=Mllr, description="What explains a speaker.")
     iterations: int = Field(3, ge=1, le=100, description="Rounds. The model must have as many `iterations`.")
@@ -53,7 +46,7 @@ class Sat(Around):
 
     @model_validator(mode="after")
     def _has_iterations_to_replace(self) -> Self:
-        if (available := self.model.last_iterations) < self.iterations:
+        if (available := last_iterations(self.model)) < self.iterations:
             remedy = "lower `iterations`, or raise the model's" if available else "give sat another model"
             raise ValueError(
                 f"{self.iterations} rounds must replace as many EM iterations at the end of training, "
@@ -62,11 +55,12 @@ class Sat(Around):
         return self
 
     def train(self, background: Background) -> AcousticModel:
-        model, heard = self.model.stopped_early(background, self.iterations), self.heard(background)
+        model = cast(TrainedByEm, self.model).stopped_early(background, self.iterations)
+        training_data = self.training_data(background)
         rng = background.rng("sat")
         for _ in range(self.iterations):
-            context = Context(model, self.adapt.fit(model, heard), rng)
-            everyone = (self._expected(Speech.join(own), context) for own in heard.speakers())
+            context = Context(model, self.adapt.fit(model, training_data), rng)
+            everyone = (self._expected(Speech.join(own), context) for own in training_data.speakers())
             (first, *others), transitions = zip(*everyone, strict=True)
             model = model.maximised(sum(others, first), np.sum(transitions, axis=0))
         return model

@@ -1,21 +1,21 @@
 """A few directions in which all of a mixture's means move together: what `ivector` and `isv` learn."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
-from adaptbench import Expansion, Floats, Gaussians, Speech, Stored, blocks, normalise_columns
+from adaptbench import Floats, Mixture, Speech, Stored
+from adaptbench.base import blocks
+from adaptbench.toolkit.gmm import Gaussians
 
 BLOCK_UTTERANCES = 256
 MOST_TRAINING_UTTERANCES = 5000
-_BLOCK_FRAMES = 4096
 _RIDGE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Pulls:
+class CentredStatistics:
     """Each utterance's statistics about the Gaussians' means, in units of their deviations."""
 
     counts: Floats
@@ -25,21 +25,13 @@ class Pulls:
 
     @classmethod
     def of(cls, gaussians: Gaussians, speech: Speech) -> Self:
-        speech = speech.only(speech.features.speech)
-        expansion, weights = Expansion.around(gaussians), speech.frame_weights
-        coefficients = expansion.coefficients(gaussians).astype(np.float32)
-        sums = np.zeros((len(speech), len(gaussians), 1 + gaussians.dimension))
-        for own, (start, end) in zip(sums, pairwise(speech.features.offsets), strict=True):
-            for block in blocks(end - start, _BLOCK_FRAMES):
-                terms = expansion.terms(speech.frames[start:end][block])
-                densities = coefficients @ terms
-                _, totals = normalise_columns(densities)
-                own += densities @ (terms[: own.shape[1]] * (weights[start:end][block] / totals)).T
-        counts = sums[..., :1]
-        offsets = (sums[..., 1:] - counts * (gaussians.means - expansion.centre)) / np.sqrt(
-            gaussians.variances
+        counts, offsets = (
+            np.zeros((len(speech), len(gaussians))),
+            np.zeros((len(speech), *gaussians.means.shape)),
         )
-        return cls(counts[..., 0], offsets)
+        for number, seen in enumerate(Mixture(gaussians).statistics_by_utterance(speech)):
+            counts[number], offsets[number] = seen.counts, seen.first
+        return cls(counts, (offsets - counts[..., None] * gaussians.means) / np.sqrt(gaussians.variances))
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -66,36 +58,36 @@ class Subspace(Stored):
         return cls(directions, directions.mT @ directions)
 
     @classmethod
-    def fitted(cls, pulls: Pulls, rank: int, iterations: int, rng: np.random.Generator) -> Self:
+    def fitted(cls, centred: CentredStatistics, rank: int, iterations: int, rng: np.random.Generator) -> Self:
         """EM from random directions. After each round they are rescaled so that w has the prior's spread."""
-        _, components, dimension = pulls.offsets.shape
-        rank = min(rank, components * dimension, len(pulls))
+        _, components, dimension = centred.offsets.shape
+        rank = min(rank, components * dimension, len(centred))
         subspace = cls.of(rng.normal(0, 0.1 / np.sqrt(rank), (components, dimension, rank)))
         for _ in range(iterations):
             first, second = np.zeros((components, dimension, rank)), np.zeros((components, rank, rank))
             spread = np.zeros((rank, rank))
-            for some in (pulls[block] for block in blocks(len(pulls), BLOCK_UTTERANCES)):
-                precisions, projections = subspace._evidence(some)
+            for some in (centred[block] for block in blocks(len(centred), BLOCK_UTTERANCES)):
+                precisions, projections = subspace._posterior(some)
                 moments = np.linalg.inv(precisions)
                 factors = (moments @ projections)[..., 0]
                 moments += factors[:, :, None] * factors[:, None, :]
                 first += np.tensordot(some.offsets, factors, (0, 0))
                 second += np.tensordot(some.counts, moments, (0, 0))
-                spread += moments.sum(axis=0) / len(pulls)
+                spread += moments.sum(axis=0) / len(centred)
             directions = np.linalg.solve(second + _RIDGE * np.eye(rank), first.mT).mT
             subspace = cls.of(directions @ np.linalg.cholesky(spread))
         return subspace
 
-    def factors(self, pulls: Pulls) -> Floats:
+    def factors(self, centred: CentredStatistics) -> Floats:
         """(utterances, rank): the posterior mean of each one's w."""
-        return np.asarray(np.linalg.solve(*self._evidence(pulls))[..., 0], np.float64)
+        return np.asarray(np.linalg.solve(*self._posterior(centred))[..., 0], np.float64)
 
-    def shifts(self, pulls: Pulls) -> Floats:
+    def shifts(self, centred: CentredStatistics) -> Floats:
         """(utterances, K, D): how far each one's w moves the means, in deviations."""
-        return np.tensordot(self.factors(pulls), self.directions, (1, 2))
+        return np.tensordot(self.factors(centred), self.directions, (1, 2))
 
-    def _evidence(self, pulls: Pulls) -> tuple[Floats, Floats]:
+    def _posterior(self, centred: CentredStatistics) -> tuple[Floats, Floats]:
         """The precision of each w's posterior, and its product with the mean."""
-        precisions = np.tensordot(pulls.counts, self.products, 1)
+        precisions = np.tensordot(centred.counts, self.products, 1)
         precisions += np.eye(self.directions.shape[2])
-        return precisions, np.tensordot(pulls.offsets, self.directions, 2)[..., None]
+        return precisions, np.tensordot(centred.offsets, self.directions, 2)[..., None]

@@ -2,28 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
-from adaptbench import (
-    Background,
-    Floats,
-    Gaussians,
-    Mixture,
-    Model,
-    Setting,
-    Speaker,
-    Speech,
-    Unsuitable,
-    robust_variance,
-    sum_by_utterance,
-)
+from adaptbench import Background, Floats, Mixture, Model, Speaker, Speech, Unsuitable, robust_variance
+from adaptbench.base import sum_by_utterance
+from adaptbench.methods import FeatureVectors
+from adaptbench.toolkit.gmm import Gaussians
 
 
 @dataclass(frozen=True, eq=False)
 class OneGaussian(Mixture):
     """A mixture that stays one Gaussian, however many an adaptation asks for."""
+
+    needed_as = 'the model "template", since it compares single vectors'
 
     def fresh(self, speech: Speech, components: int, rng: np.random.Generator) -> Self:
         return self
@@ -40,7 +33,8 @@ class Template(Model):
     vectors say nothing about hundreds of variances. On frames, a template is their long-term mean.
     """
 
-    tasks: ClassVar[tuple[str, ...] | None] = ("verification",)
+    requires = (FeatureVectors,)
+    provides = (OneGaussian,)
 
     def train(self, background: Background) -> OneGaussian:
         frames = background.frames()
@@ -49,11 +43,6 @@ class Template(Model):
         return OneGaussian(
             Gaussians(np.ones(1), frames.mean(axis=0, dtype=np.float64)[None], sphere[None], sphere)
         )
-
-
-def require_templates(scorer: str, setting: Setting) -> None:
-    if not any(isinstance(method, Template) for method in setting.model.walk()):
-        raise Unsuitable(f'{scorer} compares single vectors, so it needs the model "template".')
 
 
 def templates_of(speakers: Sequence[Speaker]) -> Floats:

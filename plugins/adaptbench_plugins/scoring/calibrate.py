@@ -3,7 +3,8 @@
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Floats, Mask, Normaliser, ScoreMatrix, State, logistic_regression
+from adaptbench import Floats, Mask, Normaliser, ScoreMatrix, State
+from adaptbench.stats import logistic_regression
 
 _LEAST_SLOPE = 1e-3
 

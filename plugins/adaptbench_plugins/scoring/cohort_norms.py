@@ -31,7 +31,7 @@ class ZNorm(Normaliser):
     (s - μ_model) / σ_model. Source: Auckenthaler, Carey and Lloyd-Thomas (2000). Followed by `t-norm`,
     it is ZT-norm.
 
-    The cohort's speech is heard as the background is, so it does not follow noise at test time.
+    The cohort's speech gets the background's condition, so it does not follow noise at test time.
     """
 
     needs: ClassVar[Needs] = ("cohort_speech",)

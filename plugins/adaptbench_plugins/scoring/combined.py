@@ -5,17 +5,9 @@ from dataclasses import replace
 
 from pydantic import Field, field_validator
 
-from adaptbench import (
-    AcousticModel,
-    Background,
-    Confidence,
-    Context,
-    Evidence,
-    Floats,
-    Hypotheses,
-    Reviser,
-    State,
-)
+from adaptbench import AcousticModel, Background, Confidence, Context, Floats, Hypotheses, Reviser, State
+from adaptbench.methods import DecoderInput
+from adaptbench.toolkit.hmm import EmissionScores, HmmHypotheses
 from adaptbench_plugins.scoring.anti_words import AntiWord
 from adaptbench_plugins.scoring.cues import Acoustic, Duration
 from adaptbench_plugins.scoring.filler import Posterior, Subword
@@ -27,8 +19,8 @@ _BUILT_IN = (Acoustic, Margin, Duration, ActiveHypotheses, Stability, Posterior,
 class Combined(Confidence):
     """A linear classifier on the cues of several confidence measures: `P(right) = σ(w · cues + b)`.
 
-    It is a logistic regression with a ridge, fitted on the words heard from held-out background speakers.
-    Those are heard by unadapted HMMs, and in no noise but that of `conditions`. In other noise the order
+    It is a logistic regression with a ridge, fitted on the hypotheses for held-out background speakers.
+    Those are decoded by unadapted HMMs, and in no noise but that of `conditions`. In other noise the order
     of the confidences holds up better than their values do.
     """
 
@@ -52,11 +44,13 @@ class Combined(Confidence):
     def fit(self, model: AcousticModel, background: Background) -> State:
         return [measure.fit(model, background) for measure in self.of]
 
-    def cues(self, heard: Hypotheses, evidence: Evidence, context: Context) -> Sequence[Floats]:
+    def cues(
+        self, hypotheses: HmmHypotheses, emissions: EmissionScores, context: Context
+    ) -> Sequence[Floats]:
         return [
             cue
             for measure, own in zip(self.of, context.learned, strict=True)
-            for cue in measure.cues(heard, evidence, replace(context, learned=own))
+            for cue in measure.cues(hypotheses, emissions, replace(context, learned=own))
         ]
 
 
@@ -69,7 +63,7 @@ class Reject(Reviser):
 
     threshold: float = Field(0.5, ge=0, le=1, description="The least confidence of a word that is kept.")
 
-    def revise(self, heard: Hypotheses, evidence: Evidence, context: Context) -> Hypotheses:
-        kept = heard.confidences >= self.threshold
+    def revise(self, hypotheses: Hypotheses, batch: DecoderInput, context: Context) -> Hypotheses:
+        kept = hypotheses.confidences >= self.threshold
         context.count("rejected_words", int((~kept).sum()))
-        return heard.only(kept)
+        return hypotheses.only(kept)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from adaptbench import Context, Floats, Scorer, Setting, Speaker, Speech
+from adaptbench import Context, Floats, Scorer, Speaker, Speech
 from adaptbench_plugins.frontends.embeddings import unit_length
-from adaptbench_plugins.models.template import require_templates, templates_of, vectors_of
+from adaptbench_plugins.models.template import OneGaussian, templates_of, vectors_of
 
 
 class Cosine(Scorer):
@@ -15,8 +15,7 @@ class Cosine(Scorer):
     microphones or words apart: `plda` learns which those are.
     """
 
-    def check(self, setting: Setting) -> None:
-        require_templates(self.name, setting)
+    requires = (OneGaussian,)
 
     def score(self, speakers: Sequence[Speaker], tests: Speech, context: Context) -> Floats:
         return unit_length(templates_of(speakers)) @ unit_length(vectors_of(tests)).T

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from adaptbench import Confidence, Context, Evidence, Floats, Hypotheses, normalise_columns
+from adaptbench import Confidence, Context, Floats
+from adaptbench.toolkit.gmm import normalise_columns
+from adaptbench.toolkit.hmm import EmissionScores, HmmHypotheses
 
 
 class Acoustic(Confidence):
@@ -15,9 +17,11 @@ class Acoustic(Confidence):
     search. A wrong word that differs from the right one in a short sound still scores well.
     """
 
-    def cues(self, heard: Hypotheses, evidence: Evidence, context: Context) -> Sequence[Floats]:
-        totals, _ = normalise_columns(np.copy(evidence.scores))
-        return [heard.means(evidence.along(heard.path) - totals, evidence.offsets)]
+    def cues(
+        self, hypotheses: HmmHypotheses, emissions: EmissionScores, context: Context
+    ) -> Sequence[Floats]:
+        totals, _ = normalise_columns(np.copy(emissions.scores))
+        return [hypotheses.means(emissions.along(hypotheses.path) - totals, emissions.offsets)]
 
 
 class Duration(Confidence):
@@ -28,11 +32,13 @@ class Duration(Confidence):
     through sounds that were not said. Fast and slow speakers lose confidence for no fault.
     """
 
-    def cues(self, heard: Hypotheses, evidence: Evidence, context: Context) -> Sequence[Floats]:
-        leaves = heard.leaving(evidence.offsets)
+    def cues(
+        self, hypotheses: HmmHypotheses, emissions: EmissionScores, context: Context
+    ) -> Sequence[Floats]:
+        leaves = hypotheses.leaving(emissions.offsets)
         hurried = leaves & np.append(True, leaves[:-1])
         states, hurry, expected = (
-            heard.means(values, evidence.offsets)
-            for values in (leaves, hurried, leaves / (1 - evidence.hmms.stay[heard.path]))
+            hypotheses.means(values, emissions.offsets)
+            for values in (leaves, hurried, leaves / (1 - emissions.hmms.stay[hypotheses.path]))
         )
-        return [np.log(heard.lengths), np.log(expected) ** 2, hurry / states]
+        return [np.log(hypotheses.lengths), np.log(expected) ** 2, hurry / states]

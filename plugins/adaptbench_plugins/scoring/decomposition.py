@@ -7,26 +7,12 @@ from itertools import groupby
 import numpy as np
 from pydantic import Field
 
-from adaptbench import (
-    AcousticModel,
-    Background,
-    Condition,
-    Context,
-    Evidence,
-    Floats,
-    Gaussians,
-    HmmSet,
-    Ints,
-    Network,
-    Paths,
-    Setting,
-    Speech,
-    Stored,
-    best_paths,
-    blocks,
-)
+from adaptbench import AcousticModel, Background, Condition, Context, Floats, Ints, Setting, Speech, Stored
+from adaptbench.base import blocks
+from adaptbench.toolkit.gmm import Gaussians
+from adaptbench.toolkit.hmm import EmissionScores, HmmSet, Network, Paths, best_paths
 from adaptbench_plugins.adaptation.log_add import Bands
-from adaptbench_plugins.models.noise_lessons import NOISE, NoiseLesson, clustered, likeliest
+from adaptbench_plugins.models.stereo_data import NOISE, StereoData, clustered, likeliest
 from adaptbench_plugins.scoring.viterbi import Viterbi
 
 _UTTERANCES_AT_ONCE = 32
@@ -51,18 +37,18 @@ class Decomposition(Viterbi):
 
     It explains a noise over a word, which `noise-models` cannot, at `states + 1` times the cost of
     `viterbi` or more. It needs cepstra that still describe a spectrum, so not `cmn`, and recordings about
-    as loud as those of training. The counter `noisy_frames` says how often it heard the noise.
+    as loud as those of training. The counter `noisy_frames` says how often it found the noise.
     """
 
     noise: Condition = NOISE
     states: int = Field(8, ge=1, le=64, description="Noise states, beside the quiet one.")
 
     def check(self, setting: Setting) -> None:
-        NoiseLesson.check(self.noise, setting)
+        StereoData.check(self.noise, setting)
         Bands(setting.description)
 
     def fit(self, model: AcousticModel, background: Background) -> NoiseHmm:
-        _, noisy, swamped = NoiseLesson.of(self.noise, background)
+        _, noisy, swamped = StereoData.of(self.noise, background)
         frames = noisy.frames[swamped]
         gaussians = clustered(frames, self.states, model.gaussians, background.rng("decomposition"))
         states = np.zeros(len(swamped), int)
@@ -71,9 +57,9 @@ class Decomposition(Viterbi):
         np.add.at(counts, (states[:-1], states[1:]), 1)
         return NoiseHmm(gaussians, counts / counts.sum(axis=1, keepdims=True))
 
-    def search(self, network: Network, evidence: Evidence, context: Context) -> tuple[Paths, Floats]:
-        stay, found, shortfalls = evidence.hmms.stay, [], []
-        for scores, offsets in _pair_scores(evidence, context.learned):
+    def search(self, network: Network, emissions: EmissionScores, context: Context) -> tuple[Paths, Floats]:
+        stay, found, shortfalls = emissions.hmms.stay, [], []
+        for scores, offsets in _pair_scores(emissions, context.learned):
             found.append(best_paths(network, stay, scores, offsets, noise_moves=context.learned.moves))
             shortfalls.append(found[-1].shortfall(scores))
         totals, pairs, chains = (
@@ -82,13 +68,13 @@ class Decomposition(Viterbi):
         )
         context.count("noisy_frames", (pairs >= len(stay)).sum())
         states = np.where(pairs < 0, pairs, pairs % len(stay))
-        return Paths(evidence.offsets, totals, states, chains), np.concatenate(shortfalls)
+        return Paths(emissions.offsets, totals, states, chains), np.concatenate(shortfalls)
 
 
-def _pair_scores(evidence: Evidence, noise: NoiseHmm) -> Iterator[tuple[Floats, Ints]]:
+def _pair_scores(emissions: EmissionScores, noise: NoiseHmm) -> Iterator[tuple[Floats, Ints]]:
     """The log densities of all pairs of states, and the offsets, for a few utterances at a time."""
-    bands, states = Bands(evidence.parts[0].features.description), noise.gaussians
-    for model, own in groupby(zip(evidence.models, evidence.parts, strict=True), lambda pair: pair[0]):
+    bands, states = Bands(emissions.parts[0].features.description), noise.gaussians
+    for model, own in groupby(zip(emissions.models, emissions.parts, strict=True), lambda pair: pair[0]):
         quiet, speech = HmmSet.required(model), Speech.join([part for _, part in own])
         noisy = [
             quiet.with_gaussians(bands.added(quiet.gaussians, bands.of(mean), mean, variance))

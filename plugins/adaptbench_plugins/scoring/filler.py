@@ -8,26 +8,18 @@ from pydantic import Field
 from adaptbench import (
     AcousticModel,
     Background,
-    Chain,
     Confidence,
     Context,
-    Evidence,
     Floats,
-    HmmSet,
-    Hypotheses,
     Ints,
     Mask,
-    Network,
     Recogniser,
     State,
-    Topology,
     Unsuitable,
-    best_paths,
-    did_you_mean,
     offsets_of,
-    owners,
-    rows_in,
 )
+from adaptbench.base import did_you_mean, owners, rows_in
+from adaptbench.toolkit.hmm import Chain, EmissionScores, HmmHypotheses, HmmSet, Network, Topology, best_paths
 
 _PIECE_STATES = 3
 _PIECE = "<filler>"
@@ -64,8 +56,10 @@ class Posterior(Confidence):
     It is the cue for unknown words. An unusual voice lowers it for right words too.
     """
 
-    def cues(self, heard: Hypotheses, evidence: Evidence, context: Context) -> Sequence[Floats]:
-        return [np.arcsinh(heard.means(_over_filler(heard, evidence), evidence.offsets))]
+    def cues(
+        self, hypotheses: HmmHypotheses, emissions: EmissionScores, context: Context
+    ) -> Sequence[Floats]:
+        return [np.arcsinh(hypotheses.means(_over_filler(hypotheses, emissions), emissions.offsets))]
 
 
 class Subword(Confidence):
@@ -77,26 +71,30 @@ class Subword(Confidence):
     divided by N so that long words are not favoured.
     """
 
-    def cues(self, heard: Hypotheses, evidence: Evidence, context: Context) -> Sequence[Floats]:
-        bounds = pieces(evidence.hmms.topology)
-        rows, offsets = rows_in(heard.rows(evidence.offsets))
-        states = heard.path[rows]
-        closes = heard.leaving(evidence.offsets)[rows] & np.isin(states + 1, bounds)
+    def cues(
+        self, hypotheses: HmmHypotheses, emissions: EmissionScores, context: Context
+    ) -> Sequence[Floats]:
+        bounds = pieces(emissions.hmms.topology)
+        rows, offsets = rows_in(hypotheses.rows(emissions.offsets))
+        states = hypotheses.path[rows]
+        closes = hypotheses.leaving(emissions.offsets)[rows] & np.isin(states + 1, bounds)
         visit: Ints = np.cumsum(closes) - closes
-        values = np.arcsinh(np.bincount(visit, _over_filler(heard, evidence)[rows]) / np.bincount(visit))
+        values = np.arcsinh(
+            np.bincount(visit, _over_filler(hypotheses, emissions)[rows]) / np.bincount(visit)
+        )
         unit, word = owners(bounds)[states[closes]], owners(offsets)[closes]
-        slopes, levels = np.zeros((2, len(bounds) - 1, len(heard.words)))
+        slopes, levels = np.zeros((2, len(bounds) - 1, len(hypotheses.words)))
         share = 1 / np.bincount(word)[word]
         np.add.at(slopes, (unit, word), share * values)
         np.add.at(levels, (unit, word), share)
         return [np.vstack([slopes.sum(axis=0), slopes, levels])]
 
 
-def _over_filler(heard: Hypotheses, evidence: Evidence) -> Floats:
+def _over_filler(hypotheses: HmmHypotheses, emissions: EmissionScores) -> Floats:
     """(frames,): within words, the log score of the best path less that of the filler's best path."""
-    hmms = evidence.hmms
-    rows, offsets = rows_in(heard.rows(evidence.offsets))
-    scores = evidence.scores[:, rows]
+    hmms = emissions.hmms
+    rows, offsets = rows_in(hypotheses.rows(emissions.offsets))
+    scores = emissions.scores[:, rows]
     paths = best_paths(Network.of(filler_loop(hmms.topology, 0), 0), hmms.stay, scores, offsets)
     leaves = np.append((paths.chains[1:] >= 0) | (np.diff(paths.states) != 0), True)
 
@@ -104,21 +102,23 @@ def _over_filler(heard: Hypotheses, evidence: Evidence) -> Floats:
         stay = hmms.stay[states]
         return np.asarray(scores[states, np.arange(len(rows))] + np.log(np.where(leaving, 1 - stay, stay)))
 
-    ratios = np.zeros(evidence.offsets[-1])
-    ratios[rows] = steps(heard.path[rows], heard.leaving(evidence.offsets)[rows]) - steps(
+    ratios = np.zeros(emissions.offsets[-1])
+    ratios[rows] = steps(hypotheses.path[rows], hypotheses.leaving(emissions.offsets)[rows]) - steps(
         paths.states, leaves
     )
     return ratios
 
 
 class Spot(Recogniser):
-    """Keyword spotting: hears only the `keywords`, and gives all other speech to a filler.
+    """Keyword spotting: finds only the `keywords`, and gives all other speech to a filler.
 
     The search is a loop of the keywords, pauses and the filler's units: phones, or three-state pieces of
     whole words. The filler can spell a keyword too, but pays `penalty` for every unit. It needs no grammar,
     and its cost does not grow with a vocabulary of phone-based words. Every confidence is 1, so follow it
     with a confidence measure. Short keywords are also found inside longer words.
     """
+
+    requires = (HmmSet,)
 
     keywords: tuple[str, ...] = Field(min_length=1, description="Words of the training transcripts.")
     penalty: float = Field(
@@ -133,9 +133,9 @@ class Spot(Recogniser):
                     f'The keyword "{word}" is in no training transcript. {did_you_mean(word, known)}'
                 )
 
-    def recognise(self, evidence: Evidence, context: Context) -> Hypotheses:
-        topology = evidence.hmms.topology
+    def recognise(self, emissions: EmissionScores, context: Context) -> HmmHypotheses:
+        topology = emissions.hmms.topology
         chains = [chain for word in self.keywords for chain in topology.said(word, 0, 0, -self.penalty)]
         network = Network.of([*chains, *filler_loop(topology, self.penalty)], 0)
-        paths = best_paths(network, evidence.hmms.stay, evidence.scores, evidence.offsets)
-        return Hypotheses.along(paths, network, {_PIECE, *topology.fillers})
+        paths = best_paths(network, emissions.hmms.stay, emissions.scores, emissions.offsets)
+        return HmmHypotheses.along(paths, network, {_PIECE, *topology.fillers})

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field
 
-from adaptbench import AcousticModel, Background, Context, Floats, Scorer, Speaker, Speech, sum_by_utterance
+from adaptbench import AcousticModel, Background, Context, Floats, Scorer, Speaker, Speech
+from adaptbench.base import sum_by_utterance
 from adaptbench_plugins.adaptation.cauchy import cauchy_weights, typical_log_likelihood
 
 TOP: int | None = Field(
@@ -19,8 +20,10 @@ def frame_ratios(
     """(speakers, frames). Speakers without a feature transform are scored side by side."""
     if not any(speaker.transforms for speaker in speakers):
         return background.log_likelihood_ratios([speaker.model for speaker in speakers], speech, top)
-    own = [each.model.log_likelihoods(each.transformed(speech)) + each.log_jacobian for each in speakers]
-    return np.stack(own) - background.log_likelihoods(speech)
+    own: list[Floats] = [
+        each.model.log_likelihoods(each.transformed(speech)) + each.log_jacobian for each in speakers
+    ]
+    return np.asarray(np.stack(own) - background.log_likelihoods(speech))
 
 
 class Llr(Scorer):
@@ -32,12 +35,14 @@ class Llr(Scorer):
     The ratio is unbounded, so a few wild frames can swamp it. It is not calibrated.
     """
 
+    requires = (AcousticModel,)
+
     top: int | None = TOP
 
     def score(self, speakers: Sequence[Speaker], tests: Speech, context: Context) -> Floats:
         tests = context.model.select(tests)
         ratios = frame_ratios(speakers, tests, context.model, self.top)
-        return sum_by_utterance(ratios, tests.features.offsets, axis=1) / tests.features.lengths
+        return np.asarray(sum_by_utterance(ratios, tests.features.offsets, axis=1) / tests.features.lengths)
 
 
 class RobustLlr(Scorer):
@@ -49,6 +54,8 @@ class RobustLlr(Scorer):
 
     It cannot help when every frame of an utterance is corrupted.
     """
+
+    requires = (AcousticModel,)
 
     beta: float = Field(0.5, gt=0, description="β, as a multiple of the features' dimension.")
     bound: float = Field(15, gt=0, description="The most that one frame's log ratio may be, either way.")

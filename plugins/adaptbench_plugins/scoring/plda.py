@@ -6,19 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from adaptbench import (
-    AcousticModel,
-    Background,
-    Context,
-    Floats,
-    Scorer,
-    Setting,
-    Speaker,
-    Speech,
-    Stored,
-    Unsuitable,
-)
-from adaptbench_plugins.models.template import require_templates, templates_of, vectors_of
+from adaptbench import AcousticModel, Background, Context, Floats, Scorer, Speaker, Speech, Stored, Unsuitable
+from adaptbench_plugins.models.template import OneGaussian, templates_of, vectors_of
 
 _LEAST_SHRINKAGE = 1e-6  # or a constant dimension would be divided by zero
 
@@ -46,14 +35,13 @@ class Plda(Scorer):
     It needs background speakers with several utterances, ideally from several sessions.
     """
 
+    requires = (OneGaussian,)
+
     shrinkage: float | None = Field(
         None, ge=0, le=1, description="Towards a sphere. Default: by the amount of data (Chen et al.'s OAS)."
     )
     rank: int | None = Field(None, ge=1, description="Keep this many of the directions. Default: all.")
     worth: float = Field(4, gt=0, description="n: how many independent vectors a template counts as.")
-
-    def check(self, setting: Setting) -> None:
-        require_templates(self.name, setting)
 
     def fit(self, model: AcousticModel, background: Background) -> SpeakerSpace:
         voices = [own for sessions in background.speakers() if len(own := vectors_of(Speech.join(sessions)))]

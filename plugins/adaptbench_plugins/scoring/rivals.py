@@ -1,4 +1,4 @@
-"""Confidences that ask what else the search might have heard."""
+"""Confidences that ask what else the search might have found."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,19 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from adaptbench import (
-    LANGUAGE_WEIGHT,
-    Confidence,
-    Context,
-    Evidence,
-    Floats,
-    Hypotheses,
-    Ints,
-    Network,
-    best_paths,
-    owners,
-    rows_in,
-)
+from adaptbench import Confidence, Context, Floats, Ints
+from adaptbench.base import owners, rows_in
+from adaptbench.toolkit.hmm import LANGUAGE_WEIGHT, EmissionScores, HmmHypotheses, Network, best_paths
 
 _WIDEST_MARGIN = 1e4
 
@@ -34,26 +24,28 @@ class Margin(Confidence):
     than to the rest. It costs about one more search.
     """
 
-    def cues(self, heard: Hypotheses, evidence: Evidence, context: Context) -> Sequence[Floats]:
-        hmms = evidence.hmms
-        choices = [(word,) for word in dict.fromkeys((*hmms.grammar.words, *heard.words))]
+    def cues(
+        self, hypotheses: HmmHypotheses, emissions: EmissionScores, context: Context
+    ) -> Sequence[Floats]:
+        hmms = emissions.hmms
+        choices = [(word,) for word in dict.fromkeys((*hmms.grammar.words, *hypotheses.words))]
         parts = [part for words in (*choices, ()) if (part := hmms.topology.transcribed(words))]
         network = Network.join(parts, [1] * len(parts))
-        frames, offsets = rows_in(_with_pauses(heard, evidence))
+        frames, offsets = rows_in(_with_pauses(hypotheses, emissions))
         ending = np.full(offsets[-1], -1)
-        ending[offsets[1:] - 1] = np.arange(len(heard.words))
-        totals = np.empty((len(parts), len(heard.words)))
+        ending[offsets[1:] - 1] = np.arange(len(hypotheses.words))
+        totals = np.empty((len(parts), len(hypotheses.words)))
 
         def note_totals(rows: Ints, nodes: Floats, points: Floats) -> None:
             if len(done := np.flatnonzero(ending[rows] >= 0)):
                 totals[:, ending[rows[done]]] = points[:, done][network.chains + network.ends]
 
-        best_paths(network, hmms.stay, evidence.scores[:, frames], offsets, note_totals)
+        best_paths(network, hmms.stay, emissions.scores[:, frames], offsets, note_totals)
         place = {word: number for number, (word,) in enumerate(choices)}
-        is_own = np.arange(len(parts))[:, None] == [place[word] for word in heard.words]
+        is_own = np.arange(len(parts))[:, None] == [place[word] for word in hypotheses.words]
         lead = totals.T[is_own.T] - np.where(is_own, -np.inf, totals).max(axis=0)
         lead = lead.clip(-_WIDEST_MARGIN, _WIDEST_MARGIN)
-        return [np.arcsinh(lead / heard.lengths), np.arcsinh(lead / LANGUAGE_WEIGHT)]
+        return [np.arcsinh(lead / hypotheses.lengths), np.arcsinh(lead / LANGUAGE_WEIGHT)]
 
 
 class ActiveHypotheses(Confidence):
@@ -67,19 +59,21 @@ class ActiveHypotheses(Confidence):
     beam: float = Field(100, gt=0, le=10_000, description="In nats below the frame's best hypothesis.")
     frames: int = Field(10, ge=1, le=1000, description="How many of a word's last frames are counted.")
 
-    def cues(self, heard: Hypotheses, evidence: Evidence, context: Context) -> Sequence[Floats]:
-        active = np.zeros(evidence.offsets[-1])
+    def cues(
+        self, hypotheses: HmmHypotheses, emissions: EmissionScores, context: Context
+    ) -> Sequence[Floats]:
+        active = np.zeros(emissions.offsets[-1])
 
         def count(rows: Ints, nodes: Floats, points: Floats) -> None:
             active[rows] = np.count_nonzero(nodes >= nodes.max(axis=0) - self.beam, axis=0)
 
-        best_paths(heard.searched, evidence.hmms.stay, evidence.scores, evidence.offsets, count)
-        ends = replace(heard, spans=np.maximum(heard.spans, heard.spans[:, 1:] - self.frames))
-        return [np.log(ends.means(active, evidence.offsets))]
+        best_paths(hypotheses.searched, emissions.hmms.stay, emissions.scores, emissions.offsets, count)
+        ends = replace(hypotheses, spans=np.maximum(hypotheses.spans, hypotheses.spans[:, 1:] - self.frames))
+        return [np.log(ends.means(active, emissions.offsets))]
 
 
 class Stability(Confidence):
-    """Confidence from whether a word is heard again when the insertion penalty is changed.
+    """Confidence from whether a word is found again when the insertion penalty is changed.
 
     The speech is searched again with each of `shifts` added to the penalty. The cue is the share of the
     word's frames, over those searches, that go to the same word. It finds words that were inserted, split
@@ -90,30 +84,34 @@ class Stability(Confidence):
         (-80, -40, 40, 80), min_length=1, description="Changes of the penalty. Each costs a search."
     )
 
-    def cues(self, heard: Hypotheses, evidence: Evidence, context: Context) -> Sequence[Floats]:
-        hmms, network, offsets = evidence.hmms, heard.searched, evidence.offsets
+    def cues(
+        self, hypotheses: HmmHypotheses, emissions: EmissionScores, context: Context
+    ) -> Sequence[Floats]:
+        hmms, network, offsets = emissions.hmms, hypotheses.searched, emissions.offsets
         is_word = np.isin(network.names, list(hmms.topology.lexicon))
         others = set(np.array(network.names)[~is_word])
-        before, same = _by_frame(heard, offsets), np.zeros(offsets[-1])
+        before, same = _by_frame(hypotheses, offsets), np.zeros(offsets[-1])
         for shift in self.shifts:
             shifted = replace(network, weights=network.weights - np.float32(shift) * is_word)
-            paths = best_paths(shifted, hmms.stay, evidence.scores, offsets)
-            same += _by_frame(Hypotheses.along(paths, shifted, others), offsets) == before
-        return [heard.means(same, offsets) / len(self.shifts)]
+            paths = best_paths(shifted, hmms.stay, emissions.scores, offsets)
+            same += _by_frame(HmmHypotheses.along(paths, shifted, others), offsets) == before
+        return [hypotheses.means(same, offsets) / len(self.shifts)]
 
 
-def _with_pauses(heard: Hypotheses, evidence: Evidence) -> Ints:
+def _with_pauses(hypotheses: HmmHypotheses, emissions: EmissionScores) -> Ints:
     """Each word's first and end row, widened over the pauses on either side of it."""
-    topology, offsets = evidence.hmms.topology, evidence.offsets
+    topology, offsets = emissions.hmms.topology, emissions.offsets
     pauses = [state for unit in topology.fillers for state in topology.states[unit]]
-    spoken = np.concatenate([[-1], np.flatnonzero(~np.isin(heard.path, pauses)), offsets[-1:]])
-    (first, end), owner = heard.rows(offsets).T, owners(heard.offsets)
+    spoken = np.concatenate([[-1], np.flatnonzero(~np.isin(hypotheses.path, pauses)), offsets[-1:]])
+    (first, end), owner = hypotheses.rows(offsets).T, owners(hypotheses.offsets)
     before, after = spoken[np.searchsorted(spoken, first) - 1] + 1, spoken[np.searchsorted(spoken, end)]
     return np.stack([np.maximum(before, offsets[owner]), np.minimum(after, offsets[owner + 1])], axis=1)
 
 
-def _by_frame(heard: Hypotheses, offsets: Ints) -> NDArray[np.object_]:
+def _by_frame(hypotheses: HmmHypotheses, offsets: Ints) -> NDArray[np.object_]:
     """The word at each frame, or None."""
     words = np.empty(offsets[-1], object)
-    words[rows_in(heard.rows(offsets))[0]] = np.repeat(np.array(heard.words, object), heard.lengths)
+    words[rows_in(hypotheses.rows(offsets))[0]] = np.repeat(
+        np.array(hypotheses.words, object), hypotheses.lengths
+    )
     return words

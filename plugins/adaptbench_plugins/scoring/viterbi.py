@@ -5,18 +5,16 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from adaptbench import (
+from adaptbench import Context, Floats, Recogniser
+from adaptbench.toolkit.hmm import (
     LANGUAGE_WEIGHT,
     WORD_PENALTY,
-    Context,
-    Evidence,
-    Floats,
+    EmissionScores,
     GrammarKind,
+    HmmHypotheses,
     HmmSet,
-    Hypotheses,
     Network,
     Paths,
-    Recogniser,
     best_paths,
 )
 
@@ -33,7 +31,9 @@ class Viterbi(Recogniser):
     density over the best state's. It ranks words, but is no probability.
     """
 
-    grammar: GrammarKind = Field("auto", description="Which sequences of words can be heard.")
+    requires = (HmmSet,)
+
+    grammar: GrammarKind = Field("auto", description="Which sequences of words may be recognised.")
     weight: float = Field(LANGUAGE_WEIGHT, ge=0, le=100, description="Scales the grammar's log probability.")
     penalty: float = Field(
         WORD_PENALTY, ge=-1000, le=1000, description="Taken from a path's log score for each word."
@@ -43,18 +43,18 @@ class Viterbi(Recogniser):
     def grammar_kind(self) -> GrammarKind:
         return self.grammar
 
-    def recognise(self, evidence: Evidence, context: Context) -> Hypotheses:
-        hmms = evidence.hmms
+    def recognise(self, emissions: EmissionScores, context: Context) -> HmmHypotheses:
+        hmms = emissions.hmms
         network = self.network(hmms)
-        paths, shortfall = self.search(network, evidence, context)
-        heard = Hypotheses.along(paths, network, hmms.topology.fillers)
-        return replace(heard, confidences=np.exp(heard.means(shortfall, evidence.offsets)))
+        paths, shortfall = self.search(network, emissions, context)
+        hypotheses = HmmHypotheses.along(paths, network, hmms.topology.fillers)
+        return replace(hypotheses, confidences=np.exp(hypotheses.means(shortfall, emissions.offsets)))
 
     def network(self, hmms: HmmSet) -> Network:
         return hmms.grammar.network(hmms.topology, self.grammar, self.weight, self.penalty)
 
-    def search(self, network: Network, evidence: Evidence, context: Context) -> tuple[Paths, Floats]:
+    def search(self, network: Network, emissions: EmissionScores, context: Context) -> tuple[Paths, Floats]:
         """The best paths, and how far each frame's log density on them falls short of the best."""
-        scores = evidence.scores
-        paths = best_paths(network, evidence.hmms.stay, scores, evidence.offsets)
+        scores = emissions.scores
+        paths = best_paths(network, emissions.hmms.stay, scores, emissions.offsets)
         return paths, paths.shortfall(scores)

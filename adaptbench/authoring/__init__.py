@@ -1,1 +1,0 @@
-"""For people who write methods: manuals drawn from the classes, and files to start from."""

@@ -1,0 +1,52 @@
+"""Batches of audio, features and words; utterances, and reading the files that hold them."""
+
+from adaptbench.data.audio import Audio
+from adaptbench.data.corpus.downloads import Download
+from adaptbench.data.corpus.folders import read_folder
+from adaptbench.data.corpus.matrices import split_position
+from adaptbench.data.corpus.order import DayOrder, has_date, looks_dated, natural, read_dates
+from adaptbench.data.corpus.pattern import Pattern
+from adaptbench.data.corpus.recordings import Recording, read_recording
+from adaptbench.data.corpus.text import numbered_lines, read_keyed, read_text, tidy
+from adaptbench.data.corpus.transcripts import read_lexicon, read_transcripts, with_transcripts
+from adaptbench.data.corpus.trials import Trials, read_scores, read_trials
+from adaptbench.data.corpus.utterance import LABELS, Clip, Utterance
+from adaptbench.data.features import Description, Features
+from adaptbench.data.hypotheses import Hypotheses, edits, hits, is_word
+from adaptbench.data.speech import Speech, Words
+
+__all__ = [
+    "LABELS",
+    "Audio",
+    "Clip",
+    "DayOrder",
+    "Description",
+    "Download",
+    "Features",
+    "Hypotheses",
+    "Pattern",
+    "Recording",
+    "Speech",
+    "Trials",
+    "Utterance",
+    "Words",
+    "edits",
+    "has_date",
+    "hits",
+    "is_word",
+    "looks_dated",
+    "natural",
+    "numbered_lines",
+    "read_dates",
+    "read_folder",
+    "read_keyed",
+    "read_lexicon",
+    "read_recording",
+    "read_scores",
+    "read_text",
+    "read_transcripts",
+    "read_trials",
+    "split_position",
+    "tidy",
+    "with_transcripts",
+]

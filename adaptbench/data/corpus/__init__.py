@@ -1,0 +1,1 @@
+"""Utterances, and reading the files that hold them."""

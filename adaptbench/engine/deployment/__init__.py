@@ -1,0 +1,1 @@
+"""A finished run's system at work on new audio."""

@@ -1,0 +1,28 @@
+"""A corpus that has been read and checked."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from adaptbench.data import Clip, Description
+from adaptbench.methods import CorpusSource
+
+Session: TypeAlias = tuple[Clip, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    name: str
+    """Short, for titles: a folder's or a file's name, never a whole path."""
+    source: CorpusSource
+    speakers: Mapping[str, tuple[Session, ...]]
+    """Speakers in natural order, each with their sessions in time order. No session is empty."""
+    notes: tuple[str, ...] = ()
+    """How a few paths were read, and what was left out: shown before a run and kept with it."""
+    caveats: tuple[str, ...] = ()
+    """What every output must say, such as that the speech is simulated."""
+    ready_made: Description | None = None
+    """The meaning of the features, if the corpus holds features and not audio."""
+
+    def clips(self) -> Iterator[Clip]:
+        return (clip for sessions in self.speakers.values() for session in sessions for clip in session)

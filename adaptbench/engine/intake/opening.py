@@ -1,0 +1,106 @@
+"""Opening a corpus: list, label, choose, check, and gather into sessions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from adaptbench.base import InputError
+from adaptbench.data import Utterance
+from adaptbench.engine.graph import Graph
+from adaptbench.engine.intake import remarks, selection, sessions, verdict
+from adaptbench.engine.intake.checking import Evaluate, check
+from adaptbench.engine.intake.corpus import Corpus
+from adaptbench.engine.intake.options import Options
+from adaptbench.engine.intake.sources import resolve
+from adaptbench.methods import CorpusSource, Note
+from adaptbench.registry import Registry
+
+MOST_UTTERANCES = 500_000
+
+
+@dataclass(frozen=True)
+class Intake:
+    registry: Registry
+    graph: Graph
+    evaluate: Evaluate
+    """The values of some stages, computed by the run's workers where they are not cached."""
+
+    def open(
+        self, table: Mapping[str, Any], folder: Path, where: str, pseudo_sessions: int | None = None
+    ) -> Corpus:
+        """The corpus that a suite's table describes. `where` names that table in messages."""
+        corpus, problems = self.survey(table, folder, where)
+        if problems:
+            raise InputError("\n  ".join([f"{where}: {corpus.name} cannot be used as it is.", *problems]))
+        if pseudo_sessions is None:
+            return replace(corpus, notes=(*corpus.notes, *remarks.remarks(corpus)))
+        split = replace(
+            corpus,
+            speakers={name: sessions.dealt(own, pseudo_sessions) for name, own in corpus.speakers.items()},
+            caveats=(
+                *corpus.caveats,
+                f"The figures are optimistic: each speaker's recordings were split into {pseudo_sessions} "
+                "pseudo-sessions, which share their days, rooms and microphones.",
+            ),
+        )
+        return replace(split, notes=(*split.notes, *remarks.remarks(split)))
+
+    def survey(self, table: Mapping[str, Any], folder: Path, where: str) -> tuple[Corpus, list[str]]:
+        """As much of the corpus as can be read, and every problem that would stop a run."""
+        name, source, options = resolve(self.registry, table, folder, where)
+        notes: list[str] = []
+        try:
+            listed, chosen = _choose(source, options, folder, notes.append)
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from None
+
+        findings = check(source, chosen, self.graph, self.evaluate)
+        problems = verdict.faults(chosen, findings)
+        clips = verdict.usable(chosen, findings, options.frame_rate, notes.append)
+        if not clips and not problems:
+            problems = ["No clip is left.", *notes]
+        try:
+            order = sessions.timeline(listed, options.dates, notes.append)
+        except InputError as error:
+            order, problems = sessions.ordered(listed, {}), [*problems, str(error)]
+
+        if source.simulated:
+            caveats = ["The speech is simulated: how methods rank on it says little about real speech."]
+        else:
+            notes[:0] = [*remarks.examples(chosen), *remarks.session_order(order)]
+            notes += remarks.lookalikes(order)
+            caveats = list(remarks.merged_speakers(chosen))
+            if "pattern" in type(source).model_fields.keys() - source.model_fields_set:
+                caveats += remarks.folders_one_too_high(chosen, order)
+            caveats += remarks.sessions_of_one(listed, order)
+        speakers = sessions.gathered(clips, order, notes.append)
+        ready_made = verdict.ready_made(findings, options.frame_rate)
+        return Corpus(name, source, speakers, tuple(notes), tuple(caveats), ready_made), problems
+
+
+def _choose(
+    source: CorpusSource, options: Options, folder: Path, note: Note
+) -> tuple[list[Utterance], list[Utterance]]:
+    """The utterances that `keep` allows, and those of them that `drop` leaves."""
+    listed = source.utterances(note)
+    selection.require_sound_labels(listed)
+    listed = sorted(listed, key=attrgetter("id"))
+    listed = selection.transcribed(listed, options.transcripts, folder, note)
+    listed = selection.renamed(listed, options.rename)
+    chosen = selection.undropped(listed, options.drop, note)
+    listed = selection.kept(listed, options.keep, note)
+    if options.keep:
+        allowed = {utterance.id for utterance in listed}
+        chosen = [utterance for utterance in chosen if utterance.id in allowed]
+    if not chosen:
+        raise InputError("keep and drop leave no utterance.")
+    if len(chosen) > MOST_UTTERANCES:
+        raise InputError(
+            f"It has {len(chosen):,} utterances; the limit is {MOST_UTTERANCES:,}. Choose some "
+            "with keep or drop."
+        )
+    if options.channel is not None:
+        chosen = [replace(u, channel=options.channel) if u.channel is None else u for u in chosen]
+    return listed, chosen

@@ -1,0 +1,103 @@
+"""Gathering a computed plan into what a run folder holds."""
+
+import platform
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import xxhash
+from pydantic import BaseModel
+
+from adaptbench import __version__
+from adaptbench.engine import Cell, Corpus
+from adaptbench.engine.graph.attempt import Failure
+from adaptbench.engine.plan import Plan
+from adaptbench.methods import Method
+from adaptbench.results.folder import CellResult, Repetition
+from adaptbench.results.metric_info import MetricInfo
+
+
+def record_of(plan: Plan, failures: Mapping[str, Failure]) -> dict[str, Any]:
+    """The content of run.json."""
+    suite, experiment = plan.suite, plan.experiment
+    libraries = {name: metadata.version(name) for name in ("numpy", "scipy", "soundfile", "soxr")}
+    record = {
+        "name": suite.source.name,
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "versions": {"adaptbench": __version__, "python": platform.python_version(), **libraries},
+        "task": experiment.task.name,
+        "suite": dict(suite.table) | {"sample_rate": experiment.rate, "protocol": dict(experiment.task)},
+        "corpus": _corpus(plan.corpus),
+        "background": plan.background and _corpus(plan.background),
+        "caveats": list(dict.fromkeys(caveat for corpus in plan.corpora for caveat in corpus.caveats))
+        + experiment.caveats,
+        "notes": experiment.notes,
+        "timeline": {
+            **asdict(experiment.timeline),
+            "steps": experiment.timeline.steps,
+            "test_set_changes": experiment.timeline.test_set_changes,
+            "summary": str(experiment.timeline),
+        },
+        "seeds": suite.table.seeds,
+        "speakers": experiment.speakers,
+        "folds": experiment.folds,
+        "metrics": [{**asdict(MetricInfo.of(each)), "method": each} for each in suite.metrics],
+        "axes": {
+            axis: {choice.label: vars(choice) for choice in choices} for axis, choices in suite.axes.items()
+        },
+        "cells": [
+            {**cell.labels, "failure": (failure := failure_of(plan, cell, failures)) and asdict(failure)}
+            for cell in plan.repeats
+        ],
+    }
+    plain_record: dict[str, Any] = plain(record)
+    return plain_record
+
+
+def failure_of(plan: Plan, cell: Cell, failures: Mapping[str, Failure]) -> Failure | None:
+    return next((failures[stage.key] for stage in plan.targets(cell) if stage.key in failures), None)
+
+
+def cell_results(plan: Plan, failures: Mapping[str, Failure]) -> Iterator[CellResult | None]:
+    """One at a time, so that memory does not grow with the grid. None for a cell that failed anywhere."""
+    for cell, repeats in plan.repeats.items():
+        if failure_of(plan, cell, failures):
+            yield None
+        else:
+            yield [
+                Repetition(each.seed, each.fold, outputs.columns, outputs.steps, each.figures.value())
+                for each in repeats
+                for outputs in [each.outputs.value()]
+            ]
+
+
+def plain(value: Any) -> Any:
+    """As JSON can hold it. A method becomes the table that would name it in a suite."""
+    if isinstance(value, Method):
+        return plain(value.as_entry())
+    if isinstance(value, BaseModel | Mapping):
+        return {str(key): plain(item) for key, item in dict(value).items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [plain(item) for item in value]
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return value.as_posix() if isinstance(value, PurePath) else str(getattr(value, "name", value))
+
+
+def _corpus(corpus: Corpus) -> dict[str, Any]:
+    clips = list(corpus.clips())
+    content = "\n".join(
+        f"{c.utterance.speaker}\t{c.utterance.session}\t{c.utterance.text}\t{c.digest}" for c in clips
+    )
+    return {
+        "name": corpus.name,
+        "digest": xxhash.xxh3_128_hexdigest(content.encode()),
+        "speakers": len(corpus.speakers),
+        "clips": len(clips),
+        "seconds": sum(clip.seconds for clip in clips),
+        "notes": corpus.notes,
+    }

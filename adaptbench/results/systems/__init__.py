@@ -1,0 +1,1 @@
+"""The systems that a run folder keeps, for use on new audio."""

@@ -1,0 +1,68 @@
+"""Writing a run's systems into its folder."""
+
+import json
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from adaptbench.engine import Experiment
+from adaptbench.engine.plan import SystemParts
+from adaptbench.engine.suite import Choice
+from adaptbench.registry import Registry
+from adaptbench.results.systems.recipes import Recipes
+from adaptbench.results.systems.store import Store
+
+# The model's method has done its work, and the condition belongs to the experiment.
+_IN_USE = ("frontend", "adaptation", "scoring")
+
+
+def write_systems(
+    run_folder: Path, experiment: Experiment, registry: Registry, kept: Iterable[SystemParts]
+) -> None:
+    store = Store(run_folder)
+    store.folder.mkdir()
+    recipes, ready_made = Recipes(registry, store), experiment.corpus.ready_made
+    methods: dict[str, dict[str, Any]] = {axis: {} for axis in _IN_USE}
+
+    @cache
+    def recipe(axis: str, choice: Choice) -> Any:
+        return methods[axis].setdefault(choice.label, recipes.write(choice.method))
+
+    systems = []
+    for each in kept:
+        parts, on_dev = store.put(each.parts), each.outputs.value().learned
+        frontend, adaptation, _ = (recipe(axis, each.cell.choices[axis]) for axis in _IN_USE)
+        # All that a speaker's model depends on. Systems that differ only in scoring share their speakers.
+        basis = [
+            experiment.rate,
+            frontend,
+            adaptation,
+            parts["frontend"],
+            parts["model"],
+            parts["adaptation"],
+        ]
+        systems.append(
+            {
+                "cell": each.cell.labels,
+                "seed": each.seed,
+                "fold": each.fold,
+                "identity": xxhash.xxh3_64_hexdigest(json.dumps(basis).encode()),
+                "parts": {**parts, "dev": store.put_state(on_dev) if on_dev else None},
+            }
+        )
+    store.write_index(
+        {
+            "task": recipes.write(experiment.task.for_deployment()),
+            "rate": experiment.rate,
+            "lowest_rate": min(
+                [experiment.rate, *{clip.rate for clip in experiment.utterances if clip.rate}]
+            ),
+            "ready_made": ready_made and store.put_state(ready_made),
+            "steps": experiment.timeline.steps,
+            "methods": methods,
+            "systems": systems,
+        }
+    )

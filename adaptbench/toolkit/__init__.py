@@ -1,0 +1,1 @@
+"""Building blocks of model families and front-ends. Plugins import them; the engine never does."""

@@ -1,0 +1,93 @@
+"""Aligning utterances with their transcripts. Each is scored against its own words' states only."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from adaptbench.base import Floats, Ints, Mask
+from adaptbench.data import Features
+from adaptbench.toolkit.hmm.emissions import Emissions, Mixtures
+from adaptbench.toolkit.hmm.network import Network
+from adaptbench.toolkit.hmm.viterbi import batches, padded_rows
+
+_BATCH_CELLS = 1_500_000
+_GROUP_FRAMES = 2048
+_NEGLIGIBLE = np.float32(1e-8)
+
+
+@dataclass(frozen=True, eq=False)
+class TranscriptGroup:
+    """Utterances with one transcript, scored in one GEMM. Frames run over (time, utterances), padded."""
+
+    rows: Ints
+    real: Mask
+    mixtures: Mixtures
+    """The distinct states of the transcript's network."""
+    state_of_node: Ints
+    """As positions in `mixtures.states`."""
+    nodes: slice
+    """Its place in the batch's joined network."""
+    terms: Floats
+    log_densities: Floats
+    """(states, frames)."""
+    relative_densities: Floats | None
+
+    def by_state(self, posteriors: Floats) -> Floats:
+        """(states, frames), from the batch's posteriors of nodes."""
+        own = posteriors[: len(self.rows), self.nodes].reshape(self.rows.size, -1)
+        merged: Floats = np.eye(len(self.log_densities), dtype=np.float32)[:, self.state_of_node] @ own.T
+        merged *= merged > _NEGLIGIBLE
+        return merged
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    groups: list[TranscriptGroup]
+    utterances: Ints
+    network: Network
+    """A part for each utterance."""
+    emissions: Floats
+    """(time, nodes), each measured from its frame's best state so that float32 sums stay precise."""
+    levels: Floats
+    """(utterances,), what that took from each one's log-likelihood."""
+
+
+def transcribed_batches(
+    emissions: Emissions, networks: Sequence[Network | None], features: Features
+) -> Iterator[Batch]:
+    """The utterances that have a network and some frames."""
+    widths = np.array([0 if network is None else len(network.states) for network in networks], int)
+    lengths = features.lengths
+    for batch in batches(lengths, widths, _BATCH_CELLS):
+        alike: dict[Network, list[int]] = defaultdict(list)
+        for utterance in batch.tolist():
+            if (network := networks[utterance]) is not None:
+                alike[network].append(utterance)
+        densities = np.zeros((lengths[batch[0]], widths[batch].sum()), np.float32)
+        groups: list[TranscriptGroup] = []
+        levels, most = [], max(1, _GROUP_FRAMES // len(densities))
+        for network, members in alike.items():
+            states, places = np.unique(network.states, return_inverse=True)
+            mixtures = emissions.mixtures(states)
+            state_of_node = np.argsort(mixtures.states)[places]
+            for start in range(0, len(members), most):
+                utterances = np.array(members[start : start + most])
+                rows, real = padded_rows(features.offsets, utterances)
+                terms = emissions.expansion.terms(features.frames.take(rows.ravel(), axis=0))
+                log_densities, relative = mixtures.densities(terms)
+                peaks = log_densities.max(axis=0)
+                first = groups[-1].nodes.stop if groups else 0
+                nodes = slice(first, first + len(utterances) * len(state_of_node))
+                densities[: len(rows), nodes] = (log_densities - peaks)[state_of_node].T.reshape(
+                    len(rows), -1
+                )
+                levels.append((peaks.reshape(rows.shape) * real).sum(axis=0, dtype=np.float64))
+                groups.append(
+                    TranscriptGroup(
+                        rows, real, mixtures, state_of_node, nodes, terms, log_densities, relative
+                    )
+                )
+        joined = Network.join(list(alike), [len(members) for members in alike.values()])
+        yield Batch(groups, np.concatenate(list(alike.values())), joined, densities, np.concatenate(levels))

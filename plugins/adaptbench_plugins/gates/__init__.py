@@ -1,0 +1,1 @@
+"""Ways to judge speech that nobody has labelled."""

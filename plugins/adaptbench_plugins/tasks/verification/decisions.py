@@ -1,0 +1,48 @@
+"""The stage that holds every step's scores to one threshold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from adaptbench import Floats, Mask
+from adaptbench.base import Table
+from adaptbench.engine import SpeakerHistory, Stage, Stream
+from adaptbench_plugins.tasks.verification.panels import Layout
+from adaptbench_plugins.tasks.verification.streams import absorbed
+from adaptbench_plugins.tasks.verification.threshold import Threshold
+
+
+@dataclass(frozen=True, eq=False)
+class Attack:
+    """On one panel's speakers."""
+
+    attackers: Stage[Mask]
+    streams: Stage[list[Stream]] | None = None
+    """None if no impostor speech reaches the updates."""
+
+
+def decide(threshold: Threshold, scores: Floats, neutral: Mask, trials: Table) -> Table:
+    """The columns `threshold` and `accepted`. An utterance without speech never gets in."""
+    scores = np.where(neutral, -np.inf, scores).astype(np.float32)
+    value = threshold.value(scores[(trials["step"] == 0) & trials["dev"] & ~trials["target"]])
+    return {"threshold": np.full(len(scores), value, np.float32), "accepted": scores >= np.float32(value)}
+
+
+def attack_columns(
+    layouts: Sequence[Layout], attacks: Sequence[Attack], history: Sequence[SpeakerHistory]
+) -> Table:
+    """`attacker`: the talker is this speaker's. `absorbed`: as of this step, NaN while none was offered."""
+    steps = len(layouts[0].first_columns)
+    by_step: list[list[tuple[Mask, Floats]]] = [[] for _ in range(steps)]
+    for layout, attack, speakers in zip(layouts, attacks, history, strict=True):
+        attacking = attack.attackers.value() @ (layout.speakers[:, None] == layout.talkers)
+        shares = np.full((steps, len(layout.speakers)), np.nan, np.float32)
+        if attack.streams and steps > 1:
+            shares[1:] = absorbed(attack.streams.value(), speakers)
+        for step, pieces in enumerate(by_step):
+            kept = layout.kept(step)
+            own = attacking[:, layout.first_columns[step] :]
+            pieces.append((own[kept], np.repeat(shares[step], kept.sum(axis=1))))
+    columns = zip(*(piece for pieces in by_step for piece in pieces), strict=True)
+    return dict(zip(("attacker", "absorbed"), map(np.concatenate, columns), strict=True))

@@ -1,0 +1,143 @@
+"""The stages that score panels, and that normalise the scores."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+
+from adaptbench import Context, Features, Floats, ScoreMatrix, Scorer, State, Stored, seeded
+from adaptbench.base import read_only
+from adaptbench.engine import (
+    FeatureSource,
+    Outputs,
+    PlannedAdapter,
+    SpeakerHistory,
+    Stage,
+    for_scoring,
+    score_block,
+    step_figures,
+)
+from adaptbench.methods import ScorerChain
+from adaptbench_plugins.tasks.verification.decisions import Attack, attack_columns, decide
+from adaptbench_plugins.tasks.verification.panels import Layout, list_trials
+from adaptbench_plugins.tasks.verification.threshold import Threshold
+
+# What an utterance without speech scores. It stays a trial, so that no system gains by dropping it.
+NEUTRAL_SCORE = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class RawScores(Stored):
+    matrices: list[Floats]
+    """For each step, (speakers, that step's utterances); NaN for an utterance with no speech."""
+    counters: list[dict[str, int]]
+
+
+def score_panel(
+    scorer: Scorer,
+    fitted: Stage[State] | None,
+    planned: PlannedAdapter,
+    speakers: Stage[SpeakerHistory],
+    tests: FeatureSource,
+    first_columns: Sequence[int],
+) -> RawScores:
+    adapter, learned, history = planned.open(), fitted and fitted.value(), speakers.value()
+    models = cache(lambda step: history.at(step, adapter.shared))
+    blocks: list[list[Floats]] = [[] for _ in first_columns]
+    counters: list[Counter[str]] = [Counter() for _ in first_columns]
+    for start, block in zip(tests.excerpt.bounds, tests.open(), strict=False):
+        block = for_scoring(block, adapter)
+        for step in (step for step, first in enumerate(first_columns) if start >= first):
+            if step == 0 or history.changed(step).any():
+                context = Context(adapter.model, learned, seeded(adapter.seed, "scoring"))
+                scores = score_block(scorer, models(step), block, context, adapter)
+            blocks[step].append(scores)
+            counters[step].update(context.counters)
+    nothing = np.empty((history.index.shape[1], 0), np.float32)
+    return RawScores([np.hstack([nothing, *each]) for each in blocks], [dict(each) for each in counters])
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredPanel:
+    layout: Layout
+    speakers: Stage[SpeakerHistory]
+    blocks: dict[str, Stage[RawScores]] = field(default_factory=dict)
+    """By the name of their field in `ScoreMatrix`."""
+    cohort: Layout | None = None
+    attack: Attack | None = None
+
+
+def finish(scoring: ScorerChain, panels: Sequence[ScoredPanel], threshold: Threshold | None) -> Outputs:
+    raw = [{name: stage.value() for name, stage in panel.blocks.items()} for panel in panels]
+    histories, layouts = [panel.speakers.value() for panel in panels], [panel.layout for panel in panels]
+    tested = [history for history, layout in zip(histories, layouts, strict=True) if not layout.dev]
+    scores, neutrals, steps, learned = [], [], [], []
+    for step in range(len(layouts[0].first_columns)):
+        matrices = [_matrix(panel, blocks, step) for panel, blocks in zip(panels, raw, strict=True)]
+        normalised, fits = _normalised(scoring, matrices, layouts, step)
+        learned.append(fits)
+        counters: list[dict[str, int]] = []
+        for layout, matrix, blocks in zip(layouts, normalised, raw, strict=True):
+            kept = matrix[layout.kept(step)]
+            neutrals.append(np.isnan(kept))
+            scores.append(np.where(neutrals[-1], NEUTRAL_SCORE, kept).astype(np.float32))
+            if not layout.dev:
+                counters += [blocks["trials"].counters[step], {"neutral_trials": int(neutrals[-1].sum())}]
+        steps.append(step_figures(tested, step, counters))
+    columns = {"score": np.concatenate(scores)}
+    if threshold:
+        columns |= decide(threshold, columns["score"], np.concatenate(neutrals), list_trials(layouts))
+    if attacks := [panel.attack for panel in panels if panel.attack]:
+        columns |= attack_columns(layouts, attacks, histories)
+    return Outputs(columns, steps, learned if scoring.normalisers else None)
+
+
+def threshold_of(outputs: Stage[Outputs]) -> float:
+    """As a loaded system needs it."""
+    return float(outputs.value().columns["threshold"][0])
+
+
+def _matrix(panel: ScoredPanel, blocks: dict[str, RawScores], step: int) -> ScoreMatrix:
+    matrices = {name: block.matrices[step] for name, block in blocks.items()}
+    if panel.cohort and "cohort_both" in matrices:
+        matrices["cohort_both"] = _without_own_speech(blocks["cohort_both"], panel.cohort, step)
+    return ScoreMatrix(**{name: read_only(matrix) for name, matrix in matrices.items()})
+
+
+def _without_own_speech(both: RawScores, cohort: Layout, step: int) -> Floats:
+    return np.where(cohort.same_speaker(step), np.nan, both.matrices[step])
+
+
+def cohort_against_itself(both: Stage[RawScores], cohort: Layout) -> list[Floats]:
+    """For each step, as a loaded system needs it."""
+    return [_without_own_speech(both.value(), cohort, step) for step in range(len(cohort.first_columns))]
+
+
+def cohort_features(speech: FeatureSource, planned: PlannedAdapter) -> list[Features]:
+    """The cohort's speech, as a loaded system needs it."""
+    adapter = planned.open()
+    return [for_scoring(block, adapter).features for block in speech.open()]
+
+
+def _normalised(
+    scoring: ScorerChain, raw: Sequence[ScoreMatrix], layouts: Sequence[Layout], step: int
+) -> tuple[list[Floats], list[State]]:
+    """Each panel's trials, and what each normaliser learned from the dev speakers' panels."""
+    fits: list[State] = []
+
+    def fit(number: int, matrices: Sequence[ScoreMatrix]) -> State:
+        normaliser = scoring.normalisers[number]
+        fits.append(None)
+        if "dev" in normaliser.needs:
+            dev = [
+                (matrix.trials[used], layout.same_speaker(step)[used])
+                for matrix, layout, before in zip(matrices, layouts, raw, strict=True)
+                if layout.dev
+                for used in [layout.kept(step) & ~np.isnan(before.trials)]
+            ]
+            fits[-1] = normaliser.fit_dev(*(np.concatenate(column) for column in zip(*dev, strict=True)))
+        return fits[-1]
+
+    return scoring.normalised(raw, fit), fits

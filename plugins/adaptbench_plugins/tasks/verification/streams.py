@@ -1,0 +1,34 @@
+"""How much impostor speech the updates let in."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from adaptbench import Floats
+from adaptbench.base import owners
+from adaptbench.engine import SpeakerHistory, Stream
+
+ADMITTED = "admitted"
+"""The name under which a gated update logs how much it took of each utterance, from 0 to 1."""
+
+
+def absorbed(streams: Sequence[Stream], history: SpeakerHistory) -> Floats:
+    """(steps from 1 on, speakers): of the impostor speech offered so far, the share that was let in."""
+    taken = [_of_impostors(each, _admitted(each, history, step)) for step, each in enumerate(streams, 1)]
+    offered = [_of_impostors(each, np.ones(len(each.talkers))) for each in streams]
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.cumsum(taken, axis=0) / np.cumsum(offered, axis=0))
+
+
+def _admitted(stream: Stream, history: SpeakerHistory, step: int) -> Floats:
+    """What any gate let in reaches the model. With no gate that is all, unless nothing changed."""
+    speakers = zip(np.diff(stream.bounds), history.changed(step), history.logs[step], strict=True)
+    return np.concatenate(
+        [changed * np.max(log.get(ADMITTED) or [np.ones(count)], axis=0) for count, changed, log in speakers]
+    )
+
+
+def _of_impostors(stream: Stream, values: Floats) -> Floats:
+    """For each speaker, the sum of `values` over the utterances that are someone else's."""
+    speakers = owners(stream.bounds)
+    return np.bincount(speakers, values * (speakers != stream.talkers), len(stream.bounds) - 1).astype(float)

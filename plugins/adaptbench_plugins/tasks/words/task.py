@@ -1,0 +1,120 @@
+"""The words task, and its `[protocol]` keys."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from adaptbench import Context, Floats, Hypotheses, Recogniser, Utterance, UtteranceTask
+from adaptbench.base import Table, ragged
+from adaptbench.data import edits
+from adaptbench.engine import Corpora, Tests, TrainedSystem, transcribed
+from adaptbench.methods import Transcripts
+from adaptbench.report import Section
+from adaptbench_plugins.tasks.words.experiment import WordsExperiment, words_of
+from adaptbench_plugins.tasks.words.transcriber import Transcriber
+
+if TYPE_CHECKING:
+    from adaptbench.results import Standings
+
+_MFCC = {"use": "mfcc", "ceps": 8}
+
+
+class WordRecognition(UtteranceTask):
+    """Which words were said? Step 0 is the speaker-independent model, which then adapts to each speaker.
+
+    Every recording needs its words. A recogniser never gets them, and an update gets only its own session's.
+    """
+
+    name = "words"
+    requires = (Hypotheses,)
+    provides = (Transcripts,)
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "metrics": ["wer"],
+        "models": {"hmm": "hmm"},
+        "scorings": {"viterbi": "viterbi"},
+    }
+    examples = (
+        {
+            "corpus": {"use": "synthetic", "speakers": 12, "sessions": 4, "takes": 4},
+            "protocol": {"background": 6, "dev": 3, "test": 1, "unknown_words": ["three"]},
+            "frontends": {"usual": [_MFCC, "deltas"], "static": [_MFCC]},
+            "models": {"small": {"use": "hmm", "states": 5, "components": 1, "iterations": 2}},
+            "adaptations": {"usual": "map", "none": "none"},
+        },
+    )
+    columns = (
+        "reference",
+        "words",
+        "untrained",
+        "hypothesis",
+        "confidences",
+        "times",
+        "seconds",
+        "edits",
+        "errors",
+    )
+
+    seconds: tuple[Annotated[float, Field(gt=0)], ...] = Field(
+        (),
+        description="In place of a session a step: the seconds adapted on by steps 1, 2 and so on, in all.",
+    )
+    unknown_words: Annotated[int, Field(ge=0, strict=True)] | tuple[str, ...] = Field(
+        0, description="Words that are tested but never trained on: these, or so many of the rarest."
+    )
+
+    @model_validator(mode="after")
+    def _rising_on_one_test_set(self) -> Self:
+        if any(later <= earlier for earlier, later in pairwise(self.seconds)):
+            raise ValueError("`seconds` are totals so far, so each must be greater than the one before")
+        if self.seconds and isinstance(self.test, str):
+            raise ValueError("with `seconds`, `test` must be a number of sessions")
+        return self
+
+    def references(self, utterances: Sequence[Utterance]) -> Table:
+        said = [words_of(each) for each in utterances]
+        return {
+            "reference": np.array([" ".join(words) for words in said]),
+            "words": np.array([len(words) for words in said], np.int32),
+        }
+
+    def test_speech(self, scoring: Recogniser, tests: Tests, context: Context) -> Table:
+        hypotheses, times = transcribed(scoring, tests, context)
+        context.count("empty_hypotheses", (np.diff(hypotheses.offsets) == 0).sum())
+        lengths = [test.features.lengths / test.features.description.frame_rate for _, test in tests]
+        return {
+            "hypothesis": np.array([" ".join(words) for words in hypotheses.transcripts]),
+            "confidences": ragged(_significant(hypotheses.confidences), hypotheses.offsets),
+            "times": ragged(times, hypotheses.offsets),
+            "seconds": np.concatenate(lengths),
+        }
+
+    def mark(self, table: Table) -> Table:
+        pairs = zip(table["reference"].tolist(), table["hypothesis"].tolist(), strict=True)
+        marks = [edits(said.split(), recognised.split()) for said, recognised in pairs]
+        errors = np.array([len(each) - each.count("C") for each in marks], np.int32)
+        return {"edits": np.array(marks), "errors": errors}
+
+    def for_deployment(self) -> Self:
+        return super().for_deployment().model_copy(update={"seconds": (), "unknown_words": 0})
+
+    def experiment(self, corpora: Corpora) -> WordsExperiment:
+        return WordsExperiment(self, corpora)
+
+    def system(self, trained: TrainedSystem) -> Transcriber:
+        return Transcriber(trained)
+
+    def sections(self, standings: "Standings") -> Iterable["Section"]:
+        # The report's modules need pandas, which workers do without.
+        from adaptbench.report import Section
+        from adaptbench_plugins.tasks.words.sections import misses_against_false_alarms
+
+        yield Section("Keywords", list(misses_against_false_alarms(standings)))
+
+
+def _significant(confidences: Floats) -> Floats:
+    """To seven digits. They come from float32 scores, so later ones are noise that would break ties."""
+    scales = 10 ** (6 - np.floor(np.log10(np.maximum(confidences.astype(np.float64), 1e-300))))
+    return np.asarray(np.round(confidences * scales) / scales)

@@ -1,0 +1,1 @@
+"""What the command line suggests for trying a new method in a built-in suite."""

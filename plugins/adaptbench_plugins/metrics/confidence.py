@@ -15,7 +15,7 @@ _SUREST = 1e-7
 class ConfidenceEer(Metric):
     """The rate at the threshold where right words are rejected as often as wrong words are accepted.
 
-    It is `eer` over the words recognised. Substitutions and insertions are wrong; a deletion has no confidence
+    It is `eer` over the hypotheses. Substitutions and insertions are wrong; a deletion has no confidence
     and goes unseen. Only the order of the confidences matters. It needs at least one wrong word.
     """
 

@@ -69,7 +69,10 @@ class FeaturePipeline:
             return stage
         chain = ConditionChain.chain(steps)
         donors = self.donors(on_features) if chain.uses_background else None
-        draws = Draws(shard.utterance_ids, shard.session_ids, str(self.seed), donors)
+        speakers, positions = zip(*(each.rsplit("/", 1) for each in shard.session_ids), strict=True)
+        draws = Draws(
+            shard.utterance_ids, shard.session_ids, str(self.seed), donors, speakers, [*map(int, positions)]
+        )
         return self.graph.stage(names_in(chain), _corrupt, stage, chain, draws)
 
     def _processed(self, stage: Stage[Any], shard: Shard, steps: tuple[Step, ...]) -> Stage[Any]:

@@ -41,8 +41,8 @@ class Task(Method):
     """True-or-false columns of its trials that reports count, each with what to call those trials."""
 
     sessions: int | None = Field(None, ge=1, description="Each speaker's first so many. Default: the median.")
-    test: Annotated[int, Field(ge=1)] | Literal["remaining", "all"] | None = Field(
-        None, description="The last so many sessions are tested. Default: a third."
+    test: Annotated[int, Field(ge=1)] | Literal["next", "remaining", "all"] | None = Field(
+        None, description="The last so many sessions are tested. Default: a third, at most 3."
     )
     background: Speakers | None = Field(None, description="Who trains the model: a count, or names.")
     dev: Speakers = Field(0, description="On whom sweeps are decided and thresholds fitted.")

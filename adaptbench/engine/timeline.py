@@ -2,13 +2,17 @@
 
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
 from adaptbench.base import InputError
 
 if TYPE_CHECKING:
     from adaptbench.engine.task import Task
+
+
+# Every step tests them all, so a share of the sessions would make the cost grow with their square.
+_MOST_DEFAULT_TESTS = 3
 
 
 @dataclass(frozen=True)
@@ -19,12 +23,13 @@ class Timeline:
     enrolment: int
     """How many sessions enrol: 1, or 0 for a task whose step 0 is speaker-independent."""
     first_tests: tuple[int, ...]
-    """For each step, its first test session. Every later one is tested too."""
+    """For each step, its first test session. Every later one is tested too, unless `next_only`."""
+    next_only: bool = field(default=False, kw_only=True)
 
     @classmethod
     def of(cls, protocol: "Task", session_counts: Sequence[int], enrolment: int) -> Self:
         sessions = protocol.sessions or _usual_count(session_counts, enrolment + 2)
-        test = protocol.test or max(1, sessions // 3)
+        test = protocol.test or min(max(1, sessions // 3), _MOST_DEFAULT_TESTS)
         needed = enrolment + (test if isinstance(test, int) else 1)
         if sessions < needed:
             remedy = "Raise protocol.sessions or lower protocol.test."
@@ -36,7 +41,8 @@ class Timeline:
             raise InputError(f"The protocol needs {needed} sessions a speaker, but has {sessions}. {remedy}")
         if isinstance(test, int):
             return cls(sessions, enrolment, (sessions - test,) * (sessions - needed + 1))
-        return cls(sessions, enrolment, tuple(range(enrolment, sessions if test == "remaining" else needed)))
+        firsts = range(enrolment, needed if test == "all" else sessions)
+        return cls(sessions, enrolment, tuple(firsts), next_only=test == "next")
 
     @property
     def steps(self) -> int:
@@ -53,13 +59,21 @@ class Timeline:
         return range(self.first_tests[0], self.sessions)
 
     @property
+    def tests(self) -> tuple[range, ...]:
+        """The sessions that each step tests on."""
+        return tuple(
+            range(first, first + 1 if self.next_only else self.sessions) for first in self.first_tests
+        )
+
+    @property
     def test_set_changes(self) -> bool:
         return len(set(self.first_tests)) > 1
 
     def __str__(self) -> str:
+        later = "the next one" if self.next_only else "all later ones"
         parts = ["enrol on session 1"] * self.enrolment
         parts += [f"adapt on {_span(self.adapted)}" if self.adapted else "no session left to adapt on"]
-        parts += ["test on all later ones" if self.test_set_changes else f"test on {_span(self.tested)}"]
+        parts += [f"test on {later if self.test_set_changes else _span(self.tested)}"]
         return ", ".join(parts)
 
 

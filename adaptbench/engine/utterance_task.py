@@ -138,8 +138,8 @@ class UtteranceExperiment(Experiment):
         table = self.task.references([clip.utterance for clip in clips])
         return {name: np.asarray(column) for name, column in table.items()}
 
-    def clips(self, speakers: Iterable[str], first_session: int = 0) -> list[Clip]:
-        return [clip for name in speakers for each in self.sessions[name][first_session:] for clip in each]
+    def clips(self, speakers: Iterable[str], first: int = 0, end: int | None = None) -> list[Clip]:
+        return [clip for name in speakers for each in self.sessions[name][first:end] for clip in each]
 
     def trials(self, fold: int) -> Stage[Table]:
         return self.graph.stage("listing trials", joined_tables, [self.trial_tables[fold]])
@@ -153,7 +153,11 @@ class UtteranceExperiment(Experiment):
         system = (self._deployed, scoring, pipeline.learned(scoring, adapter.model), adapter)
         for group in self._groups[fold]:
             history = speaker_history(pipeline, adapter, group.schedule)
-            tests = (pipeline.features(group.tests, "test"), group.blocks, self.timeline.first_tests)
+            tests = (
+                pipeline.features(group.tests, "test"),
+                group.blocks,
+                [(each.start, each.stop) for each in self.timeline.tests],
+            )
             found = self.graph.stage(adapter.beside(scoring), _test_group, *system, history, *tests)
             groups.append((group.dev, history, found))
         return self.graph.stage(f"marking {self.task.name}", _mark, self._deployed, self.trials(fold), groups)
@@ -188,9 +192,9 @@ class UtteranceExperiment(Experiment):
         clip_numbers = {id(clip): number for number, clip in enumerate(self.utterances)}
         rows = [
             (step, group.dev, clip)
-            for step, first in enumerate(self.timeline.first_tests)
+            for step, tested in enumerate(self.timeline.tests)
             for group in self._groups[fold]
-            for clip in self.clips(group.schedule.names, first)
+            for clip in self.clips(group.schedule.names, tested.start, tested.stop)
         ]
         steps, dev, clips = zip(*rows, strict=True)
         speakers = np.array([speaker_numbers[clip.utterance.speaker] for clip in clips], np.int32)
@@ -212,7 +216,7 @@ def _test_group(
     speakers: Stage[SpeakerHistory],
     tests: FeatureSource,
     blocks: Sequence[tuple[int, int]],
-    first_tests: Sequence[int],
+    tested: Sequence[tuple[int, int]],
 ) -> GroupAnswers:
     adapter, learned, history, parts = (
         planned.open(),
@@ -221,11 +225,13 @@ def _test_group(
         tests.open(),
     )
     found = GroupAnswers([], [])
-    for step, first in enumerate(first_tests):
-        if not step or first != first_tests[step - 1] or history.changed(step).any():
+    for step, (first, end) in enumerate(tested):
+        if not step or tested[step] != tested[step - 1] or history.changed(step).any():
             context = Context(adapter.model, learned, seeded(adapter.seed, "scoring"))
             everyone = history.at(step, adapter.shared)
-            pairs = [(everyone[who], parts[n]) for n, (who, session) in enumerate(blocks) if session >= first]
+            pairs = [
+                (everyone[who], parts[n]) for n, (who, session) in enumerate(blocks) if first <= session < end
+            ]
             table = answers(task, scoring, pairs, context, adapter)
         found.tables.append(table)
         found.counters.append(dict(context.counters))

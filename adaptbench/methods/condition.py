@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
@@ -28,10 +28,18 @@ class Draws:
     background: Background | None = None
     """Speakers who are never tested; given to a condition whose `uses_background` is true."""
 
+    speakers: Sequence[str] = ()
+    """An ID for each utterance's speaker."""
+    positions: Sequence[int] = ()
+    """How many sessions of that speaker came before each utterance's."""
+
     @classmethod
-    def numbered(cls, count: int, seed: int = 1, background: Background | None = None) -> Self:
+    def numbered(
+        cls, count: int, seed: int = 1, background: Background | None = None, position: int = 0
+    ) -> Self:
         """For `count` utterances of one session, outside a run."""
-        return cls([str(number) for number in range(count)], ["1"] * count, str(seed), background)
+        same = ["1"] * count
+        return cls(list(map(str, range(count))), same, str(seed), background, same, [position] * count)
 
     def rng(self, utterance: int) -> np.random.Generator:
         """A new generator for the batch's `utterance`th utterance."""
@@ -40,6 +48,16 @@ class Draws:
     def session_rng(self, utterance: int) -> np.random.Generator:
         """A new generator that is the same for every utterance of that one's session."""
         return seeded(self.stream, "session", self.sessions[utterance])
+
+    def speaker_rng(self, utterance: int) -> np.random.Generator:
+        """A new generator that is the same for every utterance of that one's speaker."""
+        return seeded(self.stream, "speaker", self.speakers[utterance])
+
+    def take(self, utterances: Sequence[int]) -> Self:
+        """For some of the batch's utterances."""
+        columns = {name: vars(self)[name] for name in ("utterances", "sessions", "speakers", "positions")}
+        taken: dict[str, Any] = {name: own and [own[n] for n in utterances] for name, own in columns.items()}
+        return replace(self, **taken)
 
     def branch(self, name: str) -> Self:
         """Independent draws, for a nested condition."""

@@ -111,7 +111,7 @@ def remarks(standings: Standings, systems: Sequence[RankedSystem] = ()) -> Itera
             yield f"Counter {counter}, as a mean per condition, step and fold: {listing(counts, 2)}."
 
 
-TEST_SET_CHANGES = "The test set shrinks at each step, so compare within a step, not across steps."
+TEST_SET_CHANGES = "The test set changes at each step, so compare within a step, not across steps."
 INTERVALS = "In brackets: the 95% interval, from resampling speakers."
 
 

@@ -29,9 +29,10 @@ def try_corpus(source: CorpusSource) -> None:
 def try_condition(condition: Condition, fixture: Fixture) -> None:
     def drawing(corrupt: Callable[[Any, Draws], Any]) -> Apply:
         background = fixture.background(condition) if condition.uses_background else None
+        everyone = Draws("abcd", "1122", "1", background, "1111", (1, 1, 2, 2))
         return lambda batch, numbers: corrupt(
             batch,
-            Draws([f"u{number}" for number in numbers], [f"s{n // 2}" for n in numbers], "1", background),
+            everyone.take(numbers),
         )
 
     if condition.alters_audio:

@@ -16,6 +16,7 @@ BUILT_INS = [each.method for each in REGISTRY.entries.values() if each.built_in]
 # What a method cannot do without, as a suite would say it.
 PARAMETERS = {
     "one-of": {"choices": [[], "noise", "outliers"]},
+    "schedule": {"sessions": [[], "noise", "telephone"]},
     "unsupervised": {"adapt": "map"},
     "spot": {"keywords": ["zero", "one"]},
     "folder": {"path": "."},

@@ -27,12 +27,14 @@ class Map(Adaptation):
     adapt: tuple[Literal["means", "weights", "variances"], ...] = Field(
         ("means",), min_length=1, description="The parameters that move."
     )
+    forgetting: float = Field(
+        1.0, gt=0, le=1, description="Earlier statistics are multiplied by it at each session, so they fade."
+    )
 
     def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
         prior = adapted = context.model.gaussians
-        seen = (
-            context.model.statistics(session, prior.covariance if "variances" in self.adapt else None)
-            + speaker.state
+        seen = context.model.statistics(session, prior.covariance if "variances" in self.adapt else None) + (
+            speaker.state and speaker.state * self.forgetting
         )
         counts = seen.counts
         if "variances" in self.adapt:

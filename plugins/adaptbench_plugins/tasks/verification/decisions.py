@@ -33,7 +33,7 @@ def attack_columns(
     layouts: Sequence[Layout], attacks: Sequence[Attack], history: Sequence[SpeakerHistory]
 ) -> Table:
     """`attacker`: the talker is this speaker's. `absorbed`: as of this step, NaN while none was offered."""
-    steps = len(layouts[0].first_columns)
+    steps = len(layouts[0].spans)
     by_step: list[list[tuple[Mask, Floats]]] = [[] for _ in range(steps)]
     for layout, attack, speakers in zip(layouts, attacks, history, strict=True):
         attacking = attack.attackers.value() @ (layout.speakers[:, None] == layout.talkers)
@@ -42,7 +42,7 @@ def attack_columns(
             shares[1:] = absorbed(attack.streams.value(), speakers)
         for step, pieces in enumerate(by_step):
             kept = layout.kept(step)
-            own = attacking[:, layout.first_columns[step] :]
+            own = attacking[:, layout.columns(step)]
             pieces.append((own[kept], np.repeat(shares[step], kept.sum(axis=1))))
     columns = zip(*(piece for pieces in by_step for piece in pieces), strict=True)
     return dict(zip(("attacker", "absorbed"), map(np.concatenate, columns), strict=True))

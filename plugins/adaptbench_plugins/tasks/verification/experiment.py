@@ -160,7 +160,7 @@ class VerificationExperiment(Experiment):
 
         def scored(models: Panel, speech: Panel) -> Stage[RawScores]:
             role: Role = "background" if speech.schedule.background else "test"
-            tests = (pipeline.features(speech.tests, role), speech.layout.first_columns)
+            tests = (pipeline.features(speech.tests, role), speech.layout.spans)
             speakers = self._history(cell, pipeline, models)
             return self.graph.stage(adapter.beside(scorer), score_panel, *system, speakers, *tests)
 

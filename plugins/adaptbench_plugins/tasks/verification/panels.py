@@ -17,8 +17,8 @@ class Layout:
     speakers: Ints
     talkers: Ints
     utterances: Ints
-    first_columns: tuple[int, ...]
-    """Test speech is in order of session, and each step tests it from this column on."""
+    spans: tuple[tuple[int, int], ...]
+    """Test speech is in order of session, and these are the first and end columns of each step."""
     dev: bool = False
     listed: Mask | None = None
     """(speakers, utterances): the pairs in the user's trial list. None: every pair."""
@@ -26,16 +26,19 @@ class Layout:
     @property
     def all_meet(self) -> bool:
         """It has several speakers, and to the last step each has test speech to try against the others."""
-        tested = np.isin(self.speakers, self.talkers[self.first_columns[-1] :])
+        tested = np.isin(self.speakers, self.talkers[self.columns(-1)])
         return len(tested) > 1 and bool(tested.all())
+
+    def columns(self, step: int) -> slice:
+        return slice(*self.spans[step])
 
     def kept(self, step: int) -> Mask:
         """Which pairs in the step's matrix are trials."""
         shape = (len(self.speakers), len(self.talkers))
-        return (np.ones(shape, bool) if self.listed is None else self.listed)[:, self.first_columns[step] :]
+        return (np.ones(shape, bool) if self.listed is None else self.listed)[:, self.columns(step)]
 
     def same_speaker(self, step: int) -> Mask:
-        return np.asarray(self.speakers[:, None] == self.talkers[self.first_columns[step] :])
+        return np.asarray(self.speakers[:, None] == self.talkers[self.columns(step)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +53,10 @@ class Panel:
 def list_trials(layouts: Sequence[Layout]) -> Table:
     """Step by step, then panel by panel, then model by model: the order that scores are given in."""
     pieces = []
-    for step in range(len(layouts[0].first_columns)):
+    for step in range(len(layouts[0].spans)):
         for layout in layouts:
             rows, columns = np.nonzero(layout.kept(step))
-            columns = columns + layout.first_columns[step]
+            columns = columns + layout.columns(step).start
             pieces.append(
                 {
                     "step": np.full(len(rows), step, np.int16),

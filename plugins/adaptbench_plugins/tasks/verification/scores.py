@@ -41,16 +41,17 @@ def score_panel(
     planned: PlannedAdapter,
     speakers: Stage[SpeakerHistory],
     tests: FeatureSource,
-    first_columns: Sequence[int],
+    spans: Sequence[tuple[int, int]],
 ) -> RawScores:
     adapter, learned, history = planned.open(), fitted and fitted.value(), speakers.value()
     models = cache(lambda step: history.at(step, adapter.shared))
-    blocks: list[list[Floats]] = [[] for _ in first_columns]
-    counters: list[Counter[str]] = [Counter() for _ in first_columns]
+    blocks: list[list[Floats]] = [[] for _ in spans]
+    counters: list[Counter[str]] = [Counter() for _ in spans]
     for start, block in zip(tests.excerpt.bounds, tests.open(), strict=False):
         block = for_scoring(block, adapter)
-        for step in (step for step, first in enumerate(first_columns) if start >= first):
-            if step == 0 or history.changed(step).any():
+        steps = [step for step, (first, end) in enumerate(spans) if first <= start < end]
+        for step in steps:
+            if step == steps[0] or history.changed(step).any():
                 context = Context(adapter.model, learned, seeded(adapter.seed, "scoring"))
                 scores = score_block(scorer, models(step), block, context, adapter)
             blocks[step].append(scores)
@@ -74,7 +75,7 @@ def finish(scoring: ScorerChain, panels: Sequence[ScoredPanel], threshold: Thres
     histories, layouts = [panel.speakers.value() for panel in panels], [panel.layout for panel in panels]
     tested = [history for history, layout in zip(histories, layouts, strict=True) if not layout.dev]
     scores, neutrals, steps, learned = [], [], [], []
-    for step in range(len(layouts[0].first_columns)):
+    for step in range(len(layouts[0].spans)):
         matrices = [_matrix(panel, blocks, step) for panel, blocks in zip(panels, raw, strict=True)]
         normalised, fits = _normalised(scoring, matrices, layouts, step)
         learned.append(fits)
@@ -112,7 +113,7 @@ def _without_own_speech(both: RawScores, cohort: Layout, step: int) -> Floats:
 
 def cohort_against_itself(both: Stage[RawScores], cohort: Layout) -> list[Floats]:
     """For each step, as a loaded system needs it."""
-    return [_without_own_speech(both.value(), cohort, step) for step in range(len(cohort.first_columns))]
+    return [_without_own_speech(both.value(), cohort, step) for step in range(len(cohort.spans))]
 
 
 def cohort_features(speech: FeatureSource, planned: PlannedAdapter) -> list[Features]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -54,7 +55,10 @@ class TrialBlocks:
         spoken = [clips[:: math.ceil(len(clips) / share)] for clips in spoken]
         talkers = np.repeat(np.arange(len(names)), [len(clips) for clips in spoken])
         layout = Layout(
-            np.arange(len(names)), talkers, np.arange(len(talkers)), (0,) * self._experiment.timeline.steps
+            np.arange(len(names)),
+            talkers,
+            np.arange(len(talkers)),
+            ((0, len(talkers)),) * self._experiment.timeline.steps,
         )
         tests = self._experiment.shards.excerpt(_blocks([clip for clips in spoken for clip in clips]))
         return Panel(self._schedule(names, text, background=True), tests, layout, text)
@@ -87,13 +91,12 @@ class TrialBlocks:
         clips = [clip for session in by_session for clip in session]
         if not clips:
             return None
+        bounds = dict(enumerate(accumulate(map(len, by_session), initial=0), timeline.tested.start))
         layout = Layout(
             np.array([self._speaker_numbers[name] for name in speakers], np.int32),
             np.array([self._speaker_numbers[clip.utterance.speaker] for clip in clips], np.int32),
             np.array([self._clip_numbers[id(clip)] for clip in clips], np.int32),
-            tuple(
-                sum(map(len, by_session[: first - timeline.tested.start])) for first in timeline.first_tests
-            ),
+            tuple((bounds[each.start], bounds[each.stop]) for each in timeline.tests),
             dev,
             listed.pairs(speakers, clips) if listed else None,
         )

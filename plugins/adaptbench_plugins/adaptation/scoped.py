@@ -1,4 +1,4 @@
-"""Adaptations that can be estimated from a speaker's sessions, or from one test utterance."""
+"""Adaptations that can be estimated from a speaker's earlier sessions, or from the test speech itself."""
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
@@ -12,13 +12,19 @@ from adaptbench import AcousticModel, Adaptation, Context, Speaker, Speech, Stat
 class Scoped(Adaptation, ABC):
     requires: ClassVar[tuple[type, ...]] = (AcousticModel,)
 
-    scope: Literal["speaker", "utterance"] = Field(
-        "speaker", description="Learn from the speaker's sessions, or from each test utterance alone."
+    scope: Literal["speaker", "session", "utterance"] = Field(
+        "speaker",
+        description="Learn from the speaker's earlier sessions; or, without labels and keeping nothing, "
+        "from each whole test session or each test utterance.",
     )
 
     @property
     def per_utterance(self) -> bool:
-        return self.scope == "utterance"
+        return self.scope != "speaker"
+
+    @property
+    def per_session(self) -> bool:
+        return self.scope == "session"
 
     @property
     def follows_speakers(self) -> bool:

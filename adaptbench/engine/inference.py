@@ -18,16 +18,20 @@ from adaptbench.methods.outputs import check_finite
 _UTTERANCES_AT_ONCE = 64
 
 Tests: TypeAlias = Sequence[tuple[Speaker, Speech]]
-"""Unlabelled speech, each part with the speaker whose model is to be used on it."""
+"""Unlabelled speech, each part from one session and with the speaker whose model is to be used on it."""
 
 
 def compensated(tests: Tests, adapter: Adapter, counters: Counter[str]) -> Iterator[Tests]:
-    """The tests in batches, in order. If the adaptation works at test time, each utterance has its model."""
+    """The tests in batches, in order. If the adaptation works at test time, each part has its own model.
+
+    A part is then one utterance, or for an adaptation that works `per_session` one session.
+    """
     if not adapter.adaptation.per_utterance:
         yield tests
         return
     utterances = ((speaker, whole.take([each])) for speaker, whole in tests for each in range(len(whole)))
-    while batch := list(islice(utterances, _UTTERANCES_AT_ONCE)):
+    waiting = iter(tests) if adapter.adaptation.per_session else utterances
+    while batch := list(islice(waiting, _UTTERANCES_AT_ONCE)):
         spoken = [n for n, (_, part) in enumerate(batch) if len(adapter.model.select(part).frames)]
         speakers, parts = [batch[n][0] for n in spoken], [batch[n][1] for n in spoken]
         for number, found in zip(

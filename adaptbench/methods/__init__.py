@@ -21,6 +21,7 @@ from adaptbench.methods.requirements import (
     EvaluationCondition,
     FeatureVectors,
     Frames,
+    SpeakerSessions,
     Transcripts,
     Waveform,
 )
@@ -76,6 +77,7 @@ __all__ = [
     "Setting",
     "Signal",
     "Speaker",
+    "SpeakerSessions",
     "TrainedModel",
     "Transcripts",
     "Waveform",

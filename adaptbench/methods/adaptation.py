@@ -11,6 +11,7 @@ from adaptbench.data import Speech
 from adaptbench.methods.background import Background
 from adaptbench.methods.context import Context
 from adaptbench.methods.method import Method
+from adaptbench.methods.requirements import SpeakerSessions
 from adaptbench.methods.speaker import Speaker
 
 Effect: TypeAlias = Literal["transforms", "moves", "replaces", "redraws"]
@@ -32,6 +33,10 @@ class Adaptation(Method):
                 "A chain is fed one stream, with labels or without, so it cannot mix supervised and "
                 "unsupervised steps. Wrap the whole chain in the unsupervised step, as its `adapt`."
             )
+        if len({step.per_session for step in steps if step.per_utterance}) > 1:
+            raise Unsuitable(
+                "A chain adapts at test time to whole sessions or to single utterances, not both."
+            )
         return steps[0] if len(steps) == 1 else AdaptationChain(steps=tuple(steps))
 
     @property
@@ -45,8 +50,13 @@ class Adaptation(Method):
         return self.overrides(Adaptation, "for_utterance") or self.overrides(Adaptation, "compensate")
 
     @property
+    def per_session(self) -> bool:
+        """Whether each "utterance" of the test-time hooks is a whole test session of one speaker."""
+        return any(part.per_session for part in self.parts()[1:])
+
+    @property
     def follows_speakers(self) -> bool:
-        """False for a method that learns from test utterances only, and so cannot enrol anyone."""
+        """False for a method that learns from test speech only, and so cannot enrol anyone."""
         return True
 
     @property
@@ -60,6 +70,9 @@ class Adaptation(Method):
     def parts(self) -> list["Adaptation"]:
         """This adaptation and those nested in it. What any of them needs, the whole needs."""
         return [each for each in self.walk() if isinstance(each, Adaptation)]
+
+    def requirements(self) -> tuple[type, ...]:
+        return (*self.requires, SpeakerSessions) if self.per_session else self.requires
 
     def fit(self, model: Any, background: Background) -> State:
         """Learn from the background speakers. The result comes back as `context.learned`."""

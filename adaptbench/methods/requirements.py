@@ -50,6 +50,12 @@ class Enrolment:
     needed_as = "a task that enrols speakers"
 
 
+class SpeakerSessions:
+    """The task knows who speaks in a test, and so may hand over a speaker's test session whole."""
+
+    needed_as = "a task that knows who speaks in a test session"
+
+
 @dataclass(frozen=True, eq=False)
 class DevSpeakers:
     """Speakers on whom nothing was trained and nothing is reported. `background.supplied` gives them."""

@@ -77,12 +77,14 @@ def try_adaptation(fixture: Fixture) -> None:
 
 
 def _compensated(adapter: Adapter, speaker: Speaker, fixture: Fixture) -> list[Speaker]:
-    def adapt(own: Speaker, speech: Speech) -> list[Speaker]:
-        return [each for batch in compensated([(own, speech)], adapter, Counter()) for each, _ in batch]
+    def adapt(own: Speaker, *parts: Speech) -> list[Speaker]:
+        batches = compensated([(own, part) for part in parts], adapter, Counter())
+        return [each for batch in batches for each, _ in batch]
 
     tests = fixture.model.spoken(fixture.features(fixture.awkward, labelled=False))
-    alone = [checked("for_utterance", adapt, speaker, tests.take([n]))[0] for n in range(len(tests))]
-    together = checked("estimate", adapt, speaker, tests)
+    singles = [tests.take([number]) for number in range(len(tests))]
+    alone = [checked("for_utterance", adapt, speaker, each)[0] for each in singles]
+    together = checked("estimate", adapt, speaker, *singles)
     require_alike("A compensation depends on the other utterances in the call", together, alone)
     return together
 

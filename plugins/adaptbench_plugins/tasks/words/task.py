@@ -11,7 +11,7 @@ from adaptbench import Context, Floats, Hypotheses, Recogniser, Utterance, Utter
 from adaptbench.base import Table, ragged
 from adaptbench.data import edits
 from adaptbench.engine import Corpora, Tests, TrainedSystem, transcribed
-from adaptbench.methods import Transcripts
+from adaptbench.methods import SpeakerSessions, Transcripts
 from adaptbench.report import Section
 from adaptbench_plugins.tasks.words.experiment import WordsExperiment, words_of
 from adaptbench_plugins.tasks.words.transcriber import Transcriber
@@ -30,7 +30,7 @@ class WordRecognition(UtteranceTask):
 
     name = "words"
     requires = (Hypotheses,)
-    provides = (Transcripts,)
+    provides = (Transcripts, SpeakerSessions)
     defaults: ClassVar[Mapping[str, Any]] = {
         "metrics": ["wer"],
         "models": {"hmm": "hmm"},

@@ -15,10 +15,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 RUN_MARK = "<!-- run by tests/docs -->"
 
-_FENCE = re.compile(r"^ *```(.*)\n((?:.*\n)*?) *```$", re.MULTILINE)
+_FENCE = re.compile(r"^ *(`{3,})(.*)\n((?:.*\n)*?) *\1$", re.MULTILINE)
 _COMMAND = re.compile(r"^\s*(?:\$ )?(?:\w+=\S+ )*(?:time )?(?:\S*/)?adaptbench( .*)", re.MULTILINE)
 
 
@@ -30,7 +30,7 @@ class Block:
 
 
 def blocks(text):
-    for info, code in _FENCE.findall(text):
+    for _, info, code in _FENCE.findall(text):
         language, *words = info.split() or [""]
         if "unchecked" not in words:
             yield Block(language, dict(word.partition("=")[::2] for word in words), textwrap.dedent(code))

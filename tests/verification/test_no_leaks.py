@@ -149,7 +149,7 @@ def test_an_update_that_edits_its_earlier_model_fails_rather_than_rewrite_the_pa
     assert "read-only" in run(suite(adaptations={"a": InPlace}), tmp_path / "run").results["status"][0]
 
 
-def test_a_trial_without_speech_stays_with_a_neutral_score_and_is_counted(tmp_path):
+def test_a_trial_without_speech_stays_with_the_lowest_score_and_is_counted(tmp_path):
     class Deaf(FeatureStep):
         def process(self, features, learned=None):
             return replace(features, speech=(features.frames[:, 0] != 1) | (features.frames[:, 1] != 4))
@@ -158,7 +158,7 @@ def test_a_trial_without_speech_stays_with_a_neutral_score_and_is_counted(tmp_pa
     result = run(suite(scorings={"s": ["llr", "s-norm"]}, **tables), tmp_path / "run")
     scores = result.scores()
     assert scores["frontend"].value_counts().nunique() == 1
-    assert set(scores.query("frontend == 'deaf' and talker == '1'")["score"]) == {0}
+    assert set(scores.query("frontend == 'deaf' and talker == '1'")["score"]) == {-np.inf}
     assert result.results.groupby("frontend", observed=True)["neutral_trials"].max().to_dict() == {
         "all": 0,
         "deaf": 6 * 2,

@@ -12,7 +12,7 @@ class Cllr(Metric):
         Cllr = ½ · mean over targets of log₂(1 + e^-s) + ½ · mean over non-targets of log₂(1 + e^s)
 
     Scores that are all 0 cost 1, and misleading ones cost more. Raw scores are not likelihood ratios, so end
-    the scoring with `calibrate`.
+    the scoring with `calibrate`. A trial without speech is no evidence either way, and costs 1.
     """
 
     title = "Cllr"
@@ -24,6 +24,7 @@ class Cllr(Metric):
 
     def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
         score, target = outcomes["score"].astype(np.float64), outcomes["target"]
+        score[np.isneginf(score)] = 0
         bits = np.logaddexp(0, np.where(target, -score, score)) / np.log(2)
         return (outcomes.mean(bits, target, weights) + outcomes.mean(bits, ~target, weights)) / 2
 

@@ -32,7 +32,9 @@ class Hter(Metric):
 
 def _equal_error_threshold(scores: Floats, is_target: Mask) -> float:
     """Halfway between two scores, so that it hugs neither class when they lie apart."""
-    distinct = np.unique(scores).astype(np.float64)
+    distinct = np.unique(scores[np.isfinite(scores)]).astype(np.float64)
+    if not len(distinct):
+        raise InputError("hter sets its threshold on dev speakers, and no speech was found in their tests.")
     candidates = np.append(distinct[0], (distinct[:-1] + distinct[1:]) / 2)
     miss, rejected = (
         np.searchsorted(np.sort(scores[rows]), candidates) / rows.sum() for rows in (is_target, ~is_target)

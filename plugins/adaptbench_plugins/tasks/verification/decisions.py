@@ -22,9 +22,8 @@ class Attack:
     """None if no impostor speech reaches the updates."""
 
 
-def decide(threshold: Threshold, scores: Floats, neutral: Mask, trials: Table) -> Table:
+def decide(threshold: Threshold, scores: Floats, trials: Table) -> Table:
     """The columns `threshold` and `accepted`. An utterance without speech never gets in."""
-    scores = np.where(neutral, -np.inf, scores).astype(np.float32)
     value = threshold.value(scores[(trials["step"] == 0) & trials["dev"] & ~trials["target"]])
     return {"threshold": np.full(len(scores), value, np.float32), "accepted": scores >= np.float32(value)}
 

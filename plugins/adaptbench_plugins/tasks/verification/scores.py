@@ -24,8 +24,8 @@ from adaptbench_plugins.tasks.verification.decisions import Attack, attack_colum
 from adaptbench_plugins.tasks.verification.panels import Layout, list_trials
 from adaptbench_plugins.tasks.verification.threshold import Threshold
 
-# What an utterance without speech scores. It stays a trial, so that no system gains by dropping it.
-NEUTRAL_SCORE = 0.0
+# An utterance without speech stays a trial, so that no system gains by dropping it, and fails any threshold.
+NO_SPEECH = -np.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +74,7 @@ def finish(scoring: ScorerChain, panels: Sequence[ScoredPanel], threshold: Thres
     raw = [{name: stage.value() for name, stage in panel.blocks.items()} for panel in panels]
     histories, layouts = [panel.speakers.value() for panel in panels], [panel.layout for panel in panels]
     tested = [history for history, layout in zip(histories, layouts, strict=True) if not layout.dev]
-    scores, neutrals, steps, learned = [], [], [], []
+    scores, steps, learned = [], [], []
     for step in range(len(layouts[0].spans)):
         matrices = [_matrix(panel, blocks, step) for panel, blocks in zip(panels, raw, strict=True)]
         normalised, fits = _normalised(scoring, matrices, layouts, step)
@@ -82,14 +82,14 @@ def finish(scoring: ScorerChain, panels: Sequence[ScoredPanel], threshold: Thres
         counters: list[dict[str, int]] = []
         for layout, matrix, blocks in zip(layouts, normalised, raw, strict=True):
             kept = matrix[layout.kept(step)]
-            neutrals.append(np.isnan(kept))
-            scores.append(np.where(neutrals[-1], NEUTRAL_SCORE, kept).astype(np.float32))
+            silent = np.isnan(kept)
+            scores.append(np.where(silent, NO_SPEECH, kept).astype(np.float32))
             if not layout.dev:
-                counters += [blocks["trials"].counters[step], {"neutral_trials": int(neutrals[-1].sum())}]
+                counters += [blocks["trials"].counters[step], {"neutral_trials": int(silent.sum())}]
         steps.append(step_figures(tested, step, counters))
     columns = {"score": np.concatenate(scores)}
     if threshold:
-        columns |= decide(threshold, columns["score"], np.concatenate(neutrals), list_trials(layouts))
+        columns |= decide(threshold, columns["score"], list_trials(layouts))
     if attacks := [panel.attack for panel in panels if panel.attack]:
         columns |= attack_columns(layouts, attacks, histories)
     return Outputs(columns, steps, learned if scoring.normalisers else None)

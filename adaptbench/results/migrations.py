@@ -1,6 +1,6 @@
 """Reading what format 1 wrote as today's format. The files on disk are never changed.
 
-Format 1 had two tasks and built them in, so this is the one place where their names stand.
+Format 1 had two tasks and built them in, so this is the one place in the core that names plugins.
 """
 
 import json
@@ -14,6 +14,10 @@ from adaptbench.stats import FEWEST_SPEAKERS
 if TYPE_CHECKING:
     from adaptbench.report import Section
     from adaptbench.results.run import Run
+
+
+_EARLIER_VALUES: dict[str, dict[str, Any]] = {"robust-map": {"centre": "background"}}
+"""By method: the values with which a new parameter does what format 1's systems were trained with."""
 
 
 def migrated_record(record: dict[str, Any]) -> dict[str, Any]:
@@ -59,8 +63,22 @@ def migrated_part(tree: Any, arrays: int) -> Any:
 
 
 def migrated_index(index: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 gave only the name of the task."""
-    return {**index, "task": {"kind": "task", "use": index["task"], "from": None, "with": {}}}
+    """Format 1 gave only the name of the task, and its methods lack the parameters that came later."""
+    task = {"kind": "task", "use": index["task"], "from": None, "with": {}}
+    return {**index, "task": _as_it_behaved(task), "methods": _as_it_behaved(index["methods"])}
+
+
+def _as_it_behaved(recipe: Any) -> Any:
+    if isinstance(recipe, list):
+        return list(map(_as_it_behaved, recipe))
+    if not isinstance(recipe, dict) or "value" in recipe:
+        return recipe
+    recipe = {key: _as_it_behaved(item) for key, item in recipe.items()}
+    if isinstance(recipe.get("use"), str) and recipe["from"] is None:
+        recipe["with"] |= {
+            key: {"value": value} for key, value in _EARLIER_VALUES.get(recipe["use"], {}).items()
+        }
+    return recipe
 
 
 def _without_nulls(value: Any) -> Any:

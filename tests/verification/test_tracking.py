@@ -3,10 +3,16 @@
 import numpy as np
 import pytest
 
-from adaptbench import Audio, Draws
+from adaptbench import Audio, Context, Draws, Features, Speech, seeded
 from adaptbench.engine import Timeline
+from adaptbench.methods import BackgroundInMemory
+from adaptbench_plugins.adaptation.map import RobustMap
+from adaptbench_plugins.adaptation.own_model import Incremental, RobustIncremental
 from adaptbench_plugins.conditions.drift import Drift
+from adaptbench_plugins.models.gmm import Gmm
+from adaptbench_plugins.models.template import Template
 from adaptbench_plugins.tasks.verification.task import Verification
+from planted_logins import background_of, embeddings, voices
 from planted_runs import Handicap, planted_run
 from small_runs import run, small_suite
 
@@ -71,3 +77,35 @@ def test_drift_colours_the_spectrum_by_so_many_decibels_a_session(position):
 def test_the_default_protocol_grows_in_step_with_the_sessions():
     few, many = (sum(map(len, Timeline.of(Verification(), [count], 1).tests)) for count in (100, 1000))
     assert many < 10.5 * few
+
+
+@pytest.mark.parametrize("takes", [1, 6])
+def test_robust_weights_delay_a_lasting_jump_by_no_more_than_a_session(takes):
+    model, rng = Template().train(background_of(voices(dimensions=64)[:, 0])), seeded("jump")
+    voice, jump = rng.normal(size=64), 4 * rng.normal(size=64)
+    sessions = [voice + (number >= 30) * jump + rng.normal(0, 0.5, (takes, 64)) for number in range(36)]
+
+    def progress(method):
+        speaker = method.enrol(embeddings(sessions[0]), Context(model))
+        for session in sessions[1:]:
+            speaker = method.update(speaker, embeddings(session), Context(model))
+            yield (speaker.model.gaussians.means[0] - voice) @ jump / (jump @ jump)
+
+    plain, robust = (
+        np.array(list(progress(each(forgetting=0.7))))[-6:] for each in (Incremental, RobustIncremental)
+    )
+    assert robust[0] < plain[0] / 2 and (robust[1:] > plain[:-1] - 0.02).all()
+
+
+def test_robust_map_takes_a_wholly_changed_session_for_a_change():
+    rng = seeded("phone")
+    background = BackgroundInMemory([[Speech(Features.of([rng.normal(size=(2000, 4))]))]])
+    model, session = Gmm(components=1).train(background), Speech(Features.of([rng.normal(4, 0.3, (100, 4))]))
+
+    def moved(method):
+        return method.enrol(
+            session, Context(model, method.fit(model, background))
+        ).model.gaussians.means.mean()
+
+    assert moved(RobustMap()) == pytest.approx(4 * 100 / 116, rel=0.03)
+    assert moved(RobustMap(centre="background")) < 0.7 * 4

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+import numpy as np
 from pydantic import Field
 
 from adaptbench import AcousticModel, Adaptation, Background, Context, Speaker, Speech
@@ -55,20 +56,24 @@ class RobustMap(Map):
     """`map` on statistics in which implausible frames count for little.
 
     A frame's weight is w = 1 / (1 + z/β), with z = max(0, c - log p(x)) under the background model and c
-    the median of that over the background speech. This joins MAP to the weight of Rheem, Lee and Lee,
-    and is in neither source.
+    the median of that over the background speech, or over the session if that is lower. So a session that
+    is unlike the background throughout, as on a new phone, is a change and not a run of outliers. This joins
+    MAP to the weight of Rheem, Lee and Lee, and is in neither source.
 
-    A session that is unlike the background throughout, as in loud noise, is down-weighted as a whole.
+    It fails when more than half of a session is outliers. `centre = "background"` resists that, and is
+    slower to follow a real change.
     """
 
     beta: float = Field(2.0, gt=0, description="β, as a multiple of the features' dimension.")
+    centre: Literal["lower", "background"] = Field("lower", description="Which of the two medians c is.")
 
     def fit(self, model: AcousticModel, background: Background) -> float:
         return typical_log_likelihood(model, background)
 
     def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
         model, session = context.model, context.model.select(session)
-        weights = cauchy_weights(
-            model.log_likelihoods(session), self.beta * model.gaussians.dimension, context.learned
-        )
+        log_likelihoods, centre = model.log_likelihoods(session), context.learned
+        if self.centre == "lower":
+            centre = min(centre, float(np.median(log_likelihoods)))
+        weights = cauchy_weights(log_likelihoods, self.beta * model.gaussians.dimension, centre)
         return super().update(speaker, session.weighted(weights), context)

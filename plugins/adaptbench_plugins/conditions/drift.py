@@ -24,11 +24,12 @@ class Drift(Condition):
 
     This is simulated ageing. Real voices change unevenly and in more ways, and here the tempo moves with
     the pitch. It tells a method that tracks from one that only accumulates, but not by how much in life.
+    Speakers drift apart, so they become easier to tell apart: compare methods, and not steps.
     """
 
     on: tuple[Role, ...] = Field(SPEAKERS_OWN, min_length=1, description="The speech it applies to.")
-    warp: float = Field(0.01, ge=0, le=0.1, description="The change of pitch and formants in a session.")
-    ripple_db: float = Field(0.75, ge=0, le=6, description="The change of the spectrum in a session.")
+    warp: float = Field(0.025, ge=0, le=0.1, description="The change of pitch and formants in a session.")
+    ripple_db: float = Field(2.0, ge=0, le=6, description="The change of the spectrum in a session.")
 
     def corrupt_audio(self, audio: Audio, draws: Draws) -> Audio:
         if len(audio.samples) > 1 or audio.far_end is not None:

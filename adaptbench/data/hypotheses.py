@@ -1,6 +1,5 @@
 """The words recognised in a batch of utterances, and how they compare with what was said."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -11,12 +10,7 @@ import numpy as np
 from adaptbench.base import Floats, Ints, Mask, offsets_of, owners
 from adaptbench.data.speech import Words
 
-_NOISE_LABEL = re.compile(r"\[.+\]|<.+>|\+\+.+\+\+")
-
-
-def is_word(label: str) -> bool:
-    """Transcripts may also mark sounds that are not words, as `[cough]`, `<unk>` or `++BREATH++`."""
-    return not _NOISE_LABEL.fullmatch(label)
+_MARKS = {"equal": "C", "replace": "S", "delete": "D", "insert": "I"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,16 +97,33 @@ def edits(said: Sequence[str], recognised: Sequence[str]) -> str:
     """
     if tuple(said) == tuple(recognised):
         return "C" * len(said)
-    row = [(count, 0, "I" * count) for count in range(len(recognised) + 1)]
-    for word in said:
-        above, row = row, [(row[0][0] + 1, 0, row[0][2] + "D")]
-        for other, diagonal, up in zip(recognised, above, above[1:], strict=False):
-            wrong, left = word != other, row[-1]
-            row.append(
-                min(
-                    (diagonal[0] + wrong, diagonal[1] + wrong, diagonal[2] + "CS"[wrong]),
-                    (up[0] + 1, up[1], up[2] + "D"),
-                    (left[0] + 1, left[1], left[2] + "I"),
-                )
-            )
-    return row[-1][2]
+    from rapidfuzz.distance import Levenshtein
+
+    # An error outweighs all the substitutions together, and fewer substitutions mean more hits.
+    error = len(said) + 1
+    marks = "".join(
+        _MARKS[kind] * max(end - start, other_end - other_start)
+        for kind, start, end, other_start, other_end in Levenshtein.opcodes(said, recognised).as_list()
+    )
+    cost = error * (len(marks) - marks.count("C")) + marks.count("S")
+    if cost == Levenshtein.distance(said, recognised, weights=(error, error, error + 1)):
+        return marks
+    return _cheapest(said, recognised, error)
+
+
+def _cheapest(said: Sequence[str], recognised: Sequence[str], error: int) -> str:
+    """For the few alignments where the library's first answer has fewer hits than it could."""
+    # Costs are less one error for each word used, so that an insertion or a deletion adds nothing.
+    gains = np.where(np.array(list(said))[:, None] == np.array(list(recognised)), -2 * error, 1 - error)
+    costs = np.zeros((len(said) + 1, len(recognised) + 1), np.int64)
+    for above, row, gain in zip(costs, costs[1:], gains, strict=False):
+        np.minimum.accumulate(np.minimum(above[1:], above[:-1] + gain), out=row[1:])
+    marks, i, j = [], len(said), len(recognised)
+    while i and j:
+        if costs[i, j] == costs[i - 1, j - 1] + gains[i - 1, j - 1]:
+            mark = "C" if said[i - 1] == recognised[j - 1] else "S"
+        else:
+            mark = "D" if costs[i, j] == costs[i - 1, j] else "I"
+        marks.append(mark)
+        i, j = i - (mark != "I"), j - (mark != "D")
+    return "D" * i + "I" * j + "".join(reversed(marks))

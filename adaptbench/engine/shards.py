@@ -6,7 +6,7 @@ a GEMM's shape moves its last digits.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -31,6 +31,8 @@ class Shard:
     """Audio, or ready-made features."""
     utterance_ids: tuple[str, ...]
     session_ids: tuple[str, ...]
+    pools: tuple[str, ...]
+    """A front-end may pool the utterances that have the same one. Usually it is their session."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,20 @@ class Excerpt:
     bounds: Ints
     """Part `i` is utterances `bounds[i]:bounds[i + 1]`. A part may be empty."""
     labels: tuple[Words, ...] | None
+
+    def apart(self) -> "Excerpt":
+        """With no front-end pooling over the rest of a session that it holds only some of."""
+        shards = list(self.shards)
+        for number, shard in enumerate(shards):
+            rows = set(self.places[self.places[:, 0] == number, 1].tolist())
+            split = {shard.pools[row] for row in rows} & {
+                pool for row, pool in enumerate(shard.pools) if row not in rows
+            }
+            pools = (
+                f"{pool}/{row in rows}" if pool in split else pool for row, pool in enumerate(shard.pools)
+            )
+            shards[number] = replace(shard, pools=tuple(pools)) if split else shard
+        return replace(self, shards=tuple(shards))
 
 
 class ShardIndex:
@@ -64,11 +80,8 @@ class ShardIndex:
         meaning = corpus.ready_made or self._rate
         keyed_by = (" ".join(clip.digest for clip in clips), meaning)
         stage = self._graph.stage("reading", _read, corpus.source, utterances, meaning, keyed_by=keyed_by)
-        shard = Shard(
-            stage,
-            tuple(each.id for each in utterances),
-            tuple(f"{each.speaker}/{number}" for each in utterances),
-        )
+        sessions = tuple(f"{each.speaker}/{number}" for each in utterances)
+        shard = Shard(stage, tuple(each.id for each in utterances), sessions, sessions)
         self._places.update({id(clip): (shard, row) for row, clip in enumerate(clips)})
 
     def excerpt(self, parts: Sequence[Sequence[Clip]]) -> Excerpt:

@@ -1,8 +1,8 @@
 """A corpus that has been read and checked."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import TypeAlias
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias
 
 from adaptbench.data import Clip, Description
 from adaptbench.methods import CorpusSource
@@ -26,3 +26,18 @@ class Corpus:
 
     def clips(self) -> Iterator[Clip]:
         return (clip for sessions in self.speakers.values() for session in sessions for clip in session)
+
+    def respelt(self, spell: Callable[[str], str]) -> Self:
+        """With each transcript as `spell` gives it."""
+
+        def changed(clip: Clip) -> Clip:
+            text = clip.utterance.text
+            if text is None or (spelt := spell(text)) == text:
+                return clip
+            return replace(clip, utterance=replace(clip.utterance, text=spelt))
+
+        speakers = {
+            name: tuple(tuple(map(changed, session)) for session in own)
+            for name, own in self.speakers.items()
+        }
+        return replace(self, speakers=speakers)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from adaptbench import InputError, Metric, Utterance
 from adaptbench.base import Table, listing
-from adaptbench.data import Clip, is_word
+from adaptbench.data import Clip, is_unspaced, is_word
 from adaptbench.engine import Cell, Corpora, Roles, UtteranceExperiment, seconds_in
 from adaptbench.toolkit.hmm import GrammarKind
 from adaptbench_plugins.tasks.words.first_pass import refuse_two_grammars
@@ -24,7 +25,9 @@ class WordsExperiment(UtteranceExperiment):
     task: "WordRecognition"
 
     def __init__(self, protocol: "WordRecognition", corpora: Corpora) -> None:
-        super().__init__(protocol, corpora)
+        corpus, background = corpora.corpus, corpora.background
+        corpus, background = corpus.respelt(protocol.spelt), background and background.respelt(protocol.spelt)
+        super().__init__(protocol, replace(corpora, corpus=corpus, background=background))
         if untold := [clip.utterance.id for clip in self.clips(self.sessions) if clip.utterance.text is None]:
             raise InputError(
                 f"The words task needs every recording's words, but {len(untold)} have none: "
@@ -53,7 +56,10 @@ class WordsExperiment(UtteranceExperiment):
 
     @cached_property
     def _unknown(self) -> frozenset[str]:
-        return unknown_words(self.task.unknown_words, _words_in(self.clips(self.sessions)))
+        wanted = self.task.unknown_words
+        if isinstance(wanted, tuple):
+            wanted = tuple(word for each in wanted for word in self.task.spelt(each).split())
+        return unknown_words(wanted, _words_in(self.clips(self.sessions)))
 
     def trainable(self, clips: Sequence[Clip]) -> list[Clip]:
         return [clip for clip in clips if self._unknown.isdisjoint(_words_in([clip]))]
@@ -79,7 +85,7 @@ class WordsExperiment(UtteranceExperiment):
             if known.isdisjoint(said):
                 raise InputError(
                     f"No test word ({listing(dict.fromkeys(said))}) is in the training transcripts "
-                    f"({listing(sorted(known))}). Words must be spelt alike, also in their case."
+                    f"({listing(sorted(known))}). Words must be spelt alike."
                 )
             steps = (step for name in targets for step in portions(self.sessions[name], self.timeline))
             tested += [(word, word in known) for word in said]
@@ -95,6 +101,14 @@ class WordsExperiment(UtteranceExperiment):
                 )
 
     def _note_odd_transcripts(self) -> None:
+        if any(map(is_unspaced, _labels_in(self.utterances))):
+            unit = "each character" if self.task.spelling == "normalised" else "all between two spaces"
+            self.caveats.append(
+                f"Some transcripts are in a script that has no spaces between words, so WER counts {unit} "
+                'as one word. To quote a character error rate, add "cer" to metrics.'
+            )
+        if wordless := [clip.utterance.id for clip in self.clips(self.sessions) if not clip.utterance.text]:
+            self.notes.append(f"These transcripts hold no word: {listing(wordless)}.")
         if noises := Counter(label for label in _labels_in(self.clips(self.sessions)) if not is_word(label)):
             self.notes.append(
                 "These labels are taken for noises, and do not count as words: "

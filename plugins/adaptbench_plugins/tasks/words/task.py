@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from adaptbench import Context, Floats, Hypotheses, Recogniser, Utterance, UtteranceTask
-from adaptbench.base import Table, ragged
-from adaptbench.data import edits
+from adaptbench.base import Table, offsets_of, owners, ragged
+from adaptbench.data import edits, is_word, normalise_text
 from adaptbench.engine import Corpora, Tests, TrainedSystem, transcribed
 from adaptbench.methods import SpeakerSessions, Transcripts
 from adaptbench.report import Section
@@ -64,6 +64,9 @@ class WordRecognition(UtteranceTask):
     unknown_words: Annotated[int, Field(ge=0, strict=True)] | tuple[str, ...] = Field(
         0, description="Words that are tested but never trained on: these, or so many of the rarest."
     )
+    spelling: Literal["normalised", "exact"] = Field(
+        "normalised", description="Whether `Go.` is the word `go`: in training, adaptation and scoring alike."
+    )
 
     @model_validator(mode="after")
     def _rising_on_one_test_set(self) -> Self:
@@ -72,6 +75,9 @@ class WordRecognition(UtteranceTask):
         if self.seconds and isinstance(self.test, str):
             raise ValueError("with `seconds`, `test` must be a number of sessions")
         return self
+
+    def spelt(self, text: str) -> str:
+        return normalise_text(text) if self.spelling == "normalised" else text
 
     def references(self, utterances: Sequence[Utterance]) -> Table:
         said = [words_of(each) for each in utterances]
@@ -82,12 +88,16 @@ class WordRecognition(UtteranceTask):
 
     def test_speech(self, scoring: Recogniser, tests: Tests, context: Context) -> Table:
         hypotheses, times = transcribed(scoring, tests, context)
-        context.count("empty_hypotheses", (np.diff(hypotheses.offsets) == 0).sum())
+        # A recogniser's word may be none, as a comma, or several, as "twenty-one". Those share its time.
+        spelt = [list(filter(is_word, self.spelt(word).split())) for word in hypotheses.words]
+        words, starts = [word for some in spelt for word in some], offsets_of(list(map(len, spelt)))
+        sources, offsets = owners(starts), starts[hypotheses.offsets]
+        context.count("empty_hypotheses", (np.diff(offsets) == 0).sum())
         lengths = [test.features.lengths / test.features.description.frame_rate for _, test in tests]
         return {
-            "hypothesis": np.array([" ".join(words) for words in hypotheses.transcripts]),
-            "confidences": ragged(_significant(hypotheses.confidences), hypotheses.offsets),
-            "times": ragged(times, hypotheses.offsets),
+            "hypothesis": np.array([" ".join(words[start:end]) for start, end in pairwise(offsets)]),
+            "confidences": ragged(_significant(hypotheses.confidences[sources]), offsets),
+            "times": ragged(times[sources], offsets),
             "seconds": np.concatenate(lengths),
         }
 

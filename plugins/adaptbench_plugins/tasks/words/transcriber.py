@@ -1,11 +1,13 @@
 """A system of the words task, on new audio."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from adaptbench import Seconds
+from adaptbench import Seconds, Speech
 from adaptbench.data import Words
 from adaptbench.engine import Enrolled, Sounds, UtteranceSystem, is_one
+from adaptbench.methods import Role
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,10 @@ class Transcript:
 
 class Transcriber(UtteranceSystem):
     """Adapts to speakers and recognises words as its run did."""
+
+    def features(self, sounds: Sounds, role: Role, words: str | Sequence[str] | None = None) -> Speech:
+        texts = [words] if isinstance(words, str) else words
+        return super().features(sounds, role, texts and [self.task.spelt(text) for text in texts])
 
     def recognise(self, sounds: Sounds, person: Enrolled | None = None) -> Any:
         """A `Transcript` for one clip, a list for several. With no `person`, it is speaker-independent."""

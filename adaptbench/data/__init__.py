@@ -12,8 +12,16 @@ from adaptbench.data.corpus.transcripts import read_lexicon, read_transcripts, w
 from adaptbench.data.corpus.trials import Trials, read_scores, read_trials
 from adaptbench.data.corpus.utterance import LABELS, Clip, Utterance
 from adaptbench.data.features import Description, Features
-from adaptbench.data.hypotheses import Hypotheses, edits, hits, is_word
+from adaptbench.data.hypotheses import Hypotheses, edits, hits
 from adaptbench.data.speech import Speech, Words
+from adaptbench.data.spelling import (
+    as_spelt_in,
+    characters,
+    is_unspaced,
+    is_word,
+    normalise_text,
+    pronunciations,
+)
 
 __all__ = [
     "LABELS",
@@ -30,13 +38,18 @@ __all__ = [
     "Trials",
     "Utterance",
     "Words",
+    "as_spelt_in",
+    "characters",
     "edits",
     "has_date",
     "hits",
+    "is_unspaced",
     "is_word",
     "looks_dated",
     "natural",
+    "normalise_text",
     "numbered_lines",
+    "pronunciations",
     "read_dates",
     "read_folder",
     "read_keyed",

@@ -78,7 +78,7 @@ class FeaturePipeline:
     def _processed(self, stage: Stage[Any], shard: Shard, steps: tuple[Step, ...]) -> Stage[Any]:
         chain = FrontEndChain.chain([step for step, _ in steps])
         pools = self.pooled and chain.pools_sessions
-        sessions = np.unique(shard.session_ids, return_inverse=True)[1] if pools else None
+        sessions = np.unique(shard.pools, return_inverse=True)[1] if pools else None
         return self.graph.stage(names_in(chain), _process, stage, steps, sessions)
 
 

@@ -182,7 +182,7 @@ class UtteranceExperiment(Experiment):
             lengths = (seconds_in(self.clips([name], tested.start)) for name in speakers)
             for names in batched(speakers, lengths, _GROUP_SECONDS):
                 enrolment = excerpt([self.sessions[name][0] for name in names]) if self.task.enrols else None
-                updates = tuple(map(excerpt, zip(*map(self.updates, names), strict=True)))
+                updates = tuple(excerpt(each).apart() for each in zip(*map(self.updates, names), strict=True))
                 blocks = tuple(product(range(len(names)), tested))
                 tests = excerpt([self.sessions[names[speaker]][session] for speaker, session in blocks])
                 yield Group(Schedule(tuple(names), enrolment, updates), tests, blocks, role == "dev")

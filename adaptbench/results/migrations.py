@@ -16,7 +16,10 @@ if TYPE_CHECKING:
     from adaptbench.results.run import Run
 
 
-_EARLIER_VALUES: dict[str, dict[str, Any]] = {"robust-map": {"centre": "background"}}
+_EARLIER_VALUES: dict[str, dict[str, Any]] = {
+    "robust-map": {"centre": "background"},
+    "words": {"spelling": "exact"},
+}
 """By method: the values with which a new parameter does what format 1's systems were trained with."""
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from adaptbench import Features, Ints, Mask, Speech, Unsuitable, offsets_of, robust_variance
 from adaptbench.base import listing, owners, sum_by_utterance
-from adaptbench.data import Words, is_word
+from adaptbench.data import Words, is_word, pronunciations
 from adaptbench.toolkit.dsp import sorted_by_utterance
 from adaptbench.toolkit.gmm import Gaussians, Statistics
 from adaptbench.toolkit.hmm import SILENCE, Grammar, GrammarKind, HmmSet, Topology
@@ -78,9 +78,7 @@ def loud_frames(features: Features) -> Mask:
 def _spellings(
     words: Words, lexicon: Mapping[str, Sequence[Sequence[str]]]
 ) -> dict[str, Sequence[Sequence[str]]]:
-    """The lexicon's entries for these words, in any case of letters if there is none in their own."""
-    folded = {word.casefold(): ways for word, ways in lexicon.items()}
-    found = {word: ways for word in words if (ways := lexicon.get(word) or folded.get(word.casefold()))}
+    found = pronunciations(words, lexicon)
     if lexicon and not found:
         raise Unsuitable(f"The lexicon has none of the transcripts' words: {listing(words)}.")
     return found

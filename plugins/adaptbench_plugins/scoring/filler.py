@@ -19,6 +19,7 @@ from adaptbench import (
     offsets_of,
 )
 from adaptbench.base import did_you_mean, owners, rows_in
+from adaptbench.data import as_spelt_in
 from adaptbench.toolkit.hmm import Chain, EmissionScores, HmmHypotheses, HmmSet, Network, Topology, best_paths
 
 _PIECE_STATES = 3
@@ -128,14 +129,15 @@ class Spot(Recogniser):
     def fit(self, model: AcousticModel, background: Background) -> State:
         known = HmmSet.required(model).topology.lexicon
         for word in self.keywords:
-            if word not in known:
+            if as_spelt_in(known, word) not in known:
                 raise Unsuitable(
                     f'The keyword "{word}" is in no training transcript. {did_you_mean(word, known)}'
                 )
 
     def recognise(self, emissions: EmissionScores, context: Context) -> HmmHypotheses:
         topology = emissions.hmms.topology
-        chains = [chain for word in self.keywords for chain in topology.said(word, 0, 0, -self.penalty)]
+        keywords = [as_spelt_in(topology.lexicon, word) for word in self.keywords]
+        chains = [chain for word in keywords for chain in topology.said(word, 0, 0, -self.penalty)]
         network = Network.of([*chains, *filler_loop(topology, self.penalty)], 0)
         paths = best_paths(network, emissions.hmms.stay, emissions.scores, emissions.offsets)
         return HmmHypotheses.along(paths, network, {_PIECE, *topology.fillers})

@@ -9,6 +9,7 @@ from adaptbench.engine.adaptation_loop import (
     speaker_history,
     step_figures,
 )
+from adaptbench.engine.corrupted_sessions import corrupted
 from adaptbench.engine.deployment.audio_input import Sounds, is_one
 from adaptbench.engine.deployment.enrolled import Enrolled
 from adaptbench.engine.deployment.system import System, TrainedSystem
@@ -55,6 +56,7 @@ __all__ = [
     "UtteranceSystem",
     "UtteranceTask",
     "batched",
+    "corrupted",
     "for_scoring",
     "is_one",
     "scattered",

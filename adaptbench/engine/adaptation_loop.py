@@ -1,7 +1,5 @@
 """Taking speakers through their sessions, one at a time, and measuring what that costs."""
 
-import os
-import time
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -31,9 +29,6 @@ from adaptbench.methods import (
 from adaptbench.methods.method import required_by
 from adaptbench.methods.outputs import frozen, sealed
 from adaptbench.stats.measured import COSTS
-
-# CPU time, so that a busy machine does not skew the costs. On Windows that ticks only every 16 ms.
-_clock = time.perf_counter if os.name == "nt" else time.process_time
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,11 +106,11 @@ class Adapter:
         if not len(self.model.select(session).frames):
             context.count("silent_sessions")
             return speaker, 0.0
-        adaptation, start = self.adaptation, _clock()
+        adaptation, start = self.adaptation, self.model.clock()
         adapted = (
             adaptation.enrol(session, context) if enrol else adaptation.update(speaker, session, context)
         )
-        seconds = _clock() - start
+        seconds = self.model.clock() - start
         if not isinstance(adapted, Speaker):
             raise BadOutput(adaptation, f"a {type(adapted).__name__}, not a Speaker")
         return adapted, seconds

@@ -23,6 +23,7 @@ from adaptbench.engine.task import Speakers, Task
 from adaptbench.engine.timeline import Timeline
 from adaptbench.methods import (
     ROLES,
+    Condition,
     DevSpeakers,
     EvaluationCondition,
     Extractor,
@@ -163,6 +164,10 @@ class Experiment(ABC):
         """The part of `check` that is about the condition and the front-end."""
         if self.corpus.ready_made and cell.condition.method.alters_audio:
             raise Unsuitable("The condition works on audio, but the corpus holds ready-made features.")
+        nested = (each for step in cell.condition.method.steps for each in list(step.walk())[1:])
+        for each in nested:
+            if isinstance(each, Condition) and each.alters_sessions:
+                raise Unsuitable(f"{each.name} cannot be inside another condition. Put it in the chain.")
         setting = self.setting(cell)
         setting.admit(cell.frontend.method)
         setting.admit(cell.condition.method)

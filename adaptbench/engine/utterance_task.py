@@ -1,10 +1,10 @@
 """Tasks in which a trial is one utterance, tested with its own speaker's model."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import product
+from functools import cache, cached_property
+from itertools import groupby, product
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,6 +19,7 @@ from adaptbench.engine.adaptation_loop import (
     speaker_history,
     step_figures,
 )
+from adaptbench.engine.corrupted_sessions import corrupted
 from adaptbench.engine.deployment.audio_input import Sounds
 from adaptbench.engine.deployment.enrolled import Enrolled
 from adaptbench.engine.deployment.system import System, TrainedSystem
@@ -30,10 +31,7 @@ from adaptbench.engine.roles import Roles
 from adaptbench.engine.shards import Excerpt, batched, scattered, seconds_in
 from adaptbench.engine.suite import Cell
 from adaptbench.engine.task import Task
-from adaptbench.methods import BadOutput, Context, Scoring, Speaker, Transcripts
-
-# The test speech of one stage: enough to batch, little enough to keep its scores in memory.
-_GROUP_SECONDS = 600
+from adaptbench.methods import BadOutput, Context, Model, Scoring, Speaker, Transcripts
 
 
 class UtteranceTask(Task):
@@ -151,8 +149,8 @@ class UtteranceExperiment(Experiment):
         pipeline, scoring = self.pipeline(cell, fold, seed), cell.scoring.method
         adapter, groups = PlannedAdapter.of(pipeline, cell), []
         system = (self._deployed, scoring, pipeline.learned(scoring, adapter.model), adapter)
-        for group in self._groups[fold]:
-            history = speaker_history(pipeline, adapter, group.schedule)
+        for group, schedule in self._scheduled(cell, fold, seed):
+            history = speaker_history(pipeline, adapter, schedule)
             tests = (
                 pipeline.features(group.tests, "test"),
                 group.blocks,
@@ -172,15 +170,23 @@ class UtteranceExperiment(Experiment):
         return self.task.for_deployment()
 
     @cached_property
-    def _groups(self) -> list[list[Group]]:
-        return [list(self._grouped(roles)) for roles in self.folds]
+    def _groups(self) -> Callable[[int, float], list[Group]]:
+        """Of a fold, with so many seconds of tests in each. The speakers' order does not depend on that."""
+        return cache(lambda fold, seconds: list(self._grouped(self.folds[fold], seconds)))
 
-    def _grouped(self, roles: Roles) -> Iterator[Group]:
+    def _scheduled(self, cell: Cell, fold: int, seed: int) -> Iterator[tuple[Group, Schedule]]:
+        """Each group, with what it adapts on under the cell's condition."""
+        everyone = self._groups(fold, cell.model.method.seconds_at_once)
+        for groups in (list(alike) for _, alike in groupby(everyone, lambda group: group.dev)):
+            schedules = corrupted([group.schedule for group in groups], cell.condition.method, seed)
+            yield from zip(groups, schedules, strict=True)
+
+    def _grouped(self, roles: Roles, seconds: float) -> Iterator[Group]:
         tested, excerpt = self.timeline.tested, self.shards.excerpt
         for role in ("targets", "dev"):
             speakers = scattered(roles[role])
             lengths = (seconds_in(self.clips([name], tested.start)) for name in speakers)
-            for names in batched(speakers, lengths, _GROUP_SECONDS):
+            for names in batched(speakers, lengths, seconds):
                 enrolment = excerpt([self.sessions[name][0] for name in names]) if self.task.enrols else None
                 updates = tuple(excerpt(each).apart() for each in zip(*map(self.updates, names), strict=True))
                 blocks = tuple(product(range(len(names)), tested))
@@ -193,7 +199,7 @@ class UtteranceExperiment(Experiment):
         rows = [
             (step, group.dev, clip)
             for step, tested in enumerate(self.timeline.tests)
-            for group in self._groups[fold]
+            for group in self._groups(fold, Model.seconds_at_once)
             for clip in self.clips(group.schedule.names, tested.start, tested.stop)
         ]
         steps, dev, clips = zip(*rows, strict=True)

@@ -2,7 +2,7 @@
 
 from adaptbench.methods.adaptation import Adaptation, AdaptationChain, Effect
 from adaptbench.methods.background import Background, BackgroundInMemory
-from adaptbench.methods.condition import Condition, ConditionChain, Draws
+from adaptbench.methods.condition import Condition, ConditionChain, Draws, Labelled
 from adaptbench.methods.context import Claim, Context
 from adaptbench.methods.corpus import CorpusSource, Note
 from adaptbench.methods.frontend import AudioStep, Extractor, FeatureStep, FrontEnd, FrontEndChain, Signal
@@ -60,6 +60,7 @@ __all__ = [
     "Gate",
     "GateScores",
     "InputPath",
+    "Labelled",
     "Method",
     "Metric",
     "Model",

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from adaptbench.base import seeded
-from adaptbench.data import Audio, Features
+from adaptbench.data import Audio, Features, Words
 from adaptbench.methods.background import Background
 from adaptbench.methods.method import Method, Role
 
@@ -64,8 +64,17 @@ class Draws:
         return replace(self, stream=f"{self.stream}/{name}")
 
 
+@dataclass(frozen=True)
+class Labelled:
+    """A recording in a session, and what the update is told that it says."""
+
+    recording: str
+    """The utterance's ID."""
+    words: Words | None
+
+
 class Condition(Method):
-    """Override `corrupt_audio`, `corrupt_features` or both. For `draws.background`, set `uses_background`."""
+    """Override any of the `corrupt_…` hooks. For `draws.background`, set `uses_background`."""
 
     kind: ClassVar[str] = "condition"
 
@@ -82,6 +91,20 @@ class Condition(Method):
     @property
     def alters_features(self) -> bool:
         return self.overrides(Condition, "corrupt_features")
+
+    @property
+    def alters_sessions(self) -> bool:
+        return self.overrides(Condition, "corrupt_sessions")
+
+    def corrupt_sessions(
+        self, sessions: Sequence[Sequence[Labelled]], seed: str
+    ) -> Sequence[Sequence[Labelled]]:
+        """What each speaker adapts on at one step: any of these recordings, with any words.
+
+        It runs while planning, on all the targets or all the dev speakers. They come in the same order and
+        with the same `seed` at every step, so draw from `seeded(seed, ...)`.
+        """
+        return sessions
 
     def corrupt_audio(self, audio: Audio, draws: Draws) -> Audio:
         return audio

@@ -110,6 +110,11 @@ class Method(BaseModel):
         """Whether it learns from, or borrows, the background speakers' speech."""
         return False
 
+    @property
+    def most_workers(self) -> int | None:
+        """How many workers a run with it should start at most, as when each would fill a GPU."""
+        return None
+
     def check(self, setting: Setting) -> None:
         """Raise `Unsuitable`, with the reason, if the method cannot work in `setting`."""
 

@@ -12,6 +12,8 @@ class Model(Method):
     """Define `train`, and name the class that it returns in `provides`."""
 
     kind: ClassVar[str] = "model"
+    seconds_at_once: ClassVar[float] = 600
+    """The test speech of one stage: enough to batch, little enough to fit in memory and to share out."""
 
     @property
     def uses_background(self) -> bool:

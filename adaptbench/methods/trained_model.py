@@ -1,5 +1,7 @@
 """What a model's training returns, and what a recogniser is handed along with it."""
 
+import os
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,6 +28,10 @@ class TrainedModel(Stored):
     def is_sound(self) -> bool:
         """False fails the cell, as for an infinite parameter. NaN is refused in any case."""
         return True
+
+    def clock(self) -> float:
+        """The seconds by which updates are timed: CPU time, so that a busy machine does not skew them."""
+        return time.perf_counter() if os.name == "nt" else time.process_time()  # which there ticks in 16 ms
 
     def select(self, speech: Speech) -> Speech:
         """The frames that this kind of model describes: by default, those marked as speech."""

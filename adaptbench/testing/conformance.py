@@ -79,7 +79,9 @@ def _try_in_each_task(method: Method, companions: tuple[type[Method], ...]) -> N
 
 def _try(method: Method, fixture: Fixture) -> None:
     match method:
-        case Condition() if method.requirements() and not (method.alters_audio or method.alters_features):
+        case Condition() if (method.requirements() or method.alters_sessions) and not (
+            method.alters_audio or method.alters_features
+        ):
             tasks.try_in_a_run(fixture)  # the task carries it out
         case Condition():
             _require_a_hook(method, Condition, "corrupt_audio", "corrupt_features")

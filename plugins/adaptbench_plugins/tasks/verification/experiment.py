@@ -19,6 +19,7 @@ from adaptbench.engine import (
     SpeakerHistory,
     Speakers,
     Stage,
+    corrupted,
     speaker_history,
 )
 from adaptbench.methods import Cohort, Role, ScorerChain, names_in
@@ -169,7 +170,8 @@ class VerificationExperiment(Experiment):
     def _history(self, cell: Cell, pipeline: Pipeline, panel: Panel) -> Stage[SpeakerHistory]:
         attack = self._attack(cell, pipeline, panel)
         streams = attack.streams if attack else None
-        return speaker_history(pipeline, PlannedAdapter.of(pipeline, cell), panel.schedule, streams)
+        (schedule,) = corrupted([panel.schedule], cell.condition.method, pipeline.seed)
+        return speaker_history(pipeline, PlannedAdapter.of(pipeline, cell), schedule, streams)
 
     @cached_property
     def _has_attackers(self) -> bool:
@@ -201,6 +203,8 @@ class VerificationExperiment(Experiment):
         return Attack(chosen, self.graph.stage(names_in(intrusion), deal, *arguments))
 
     def _check_intrusion(self, intrusion: Intrusion, cell: Cell) -> None:
+        if any(step.alters_sessions for step in cell.condition.method.steps):
+            raise Unsuitable(f"{intrusion.name} cannot share a chain with another change of who speaks.")
         if not self._has_attackers:
             raise Unsuitable(
                 f"{intrusion.name} is judged by how often each attacker gets in, so it needs "

@@ -112,7 +112,7 @@ def test_a_speakers_weight_is_that_many_copies_of_them(metric, seed):
         (ConfidenceEer(), "1 of the 1 found are right"),
         (Nce(), "needs right and wrong words"),
         (RejectionEer(), "protocol.unknown_words"),
-        (Misses(keywords=("A",)), "A"),
+        (Misses(keywords=("zebra",)), "zebra"),
     ],
 )
 def test_nothing_to_detect_is_refused(metric, message):

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from adaptbench import Floats, Ints, Mask, Outcomes
-from adaptbench.data import hits
+from adaptbench.data import as_spelt_in, hits
 
 
 def recognised_words(outcomes: Outcomes) -> Outcomes:
@@ -40,6 +40,8 @@ class Detections:
     @classmethod
     def of(cls, outcomes: Outcomes, keywords: Sequence[str] = ()) -> Self:
         """With no `keywords`, the words of the utterances that lie wholly within the vocabulary."""
+        spoken = set(" ".join(outcomes["reference"]).split())
+        keywords = [as_spelt_in(spoken, word) for word in keywords]
         wanted = frozenset(keywords or " ".join(outcomes["reference"][outcomes["untrained"] == 0]).split())
         unmet = [Counter(word for word in each.split() if word in wanted) for each in outcomes["reference"]]
         said = np.array([each.total() for each in unmet])

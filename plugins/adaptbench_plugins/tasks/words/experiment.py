@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from adaptbench import InputError, Metric, Utterance
+from adaptbench import InputError, Metric, Unsuitable, Utterance
 from adaptbench.base import Table, listing
 from adaptbench.data import Clip, is_unspaced, is_word
 from adaptbench.engine import Cell, Corpora, Roles, UtteranceExperiment, seconds_in
@@ -36,12 +36,15 @@ class WordsExperiment(UtteranceExperiment):
         if protocol.seconds:
             self.timeline = TimelineInSeconds.cutting(self.timeline, protocol.seconds)
             self._note_short_supply(protocol.seconds[-1])
+        self._untrainable = ""
         if self.folds[0]["background"]:
             self._note_untrained_words()
         self._note_odd_transcripts()
 
     def check(self, cell: Cell, metrics: Sequence[Metric]) -> None:
         super().check(cell, metrics)
+        if self._untrainable and cell.model.method.uses_background:
+            raise Unsuitable(self._untrainable)
         for learned in self._learned_grammars:
             refuse_two_grammars(cell.model.method, cell.adaptation.method, cell.scoring.method, learned)
 
@@ -83,7 +86,7 @@ class WordsExperiment(UtteranceExperiment):
             known, targets = set(_words_in(self._training(roles))), roles["targets"]
             said = _words_in(self.clips(targets, self.timeline.tested.start))
             if known.isdisjoint(said):
-                raise InputError(
+                self._untrainable = (
                     f"No test word ({listing(dict.fromkeys(said))}) is in the training transcripts "
                     f"({listing(sorted(known))}). Words must be spelt alike."
                 )
@@ -91,8 +94,8 @@ class WordsExperiment(UtteranceExperiment):
             tested += [(word, word in known) for word in said]
             adapted += [(word, word in known) for step in steps for word in _words_in(step)]
         for words, which, outcome in (
-            (tested, "test words", "every system gets them wrong"),
-            (adapted, "words to adapt on", "supervised adaptation learns nothing from them"),
+            (tested, "test words", "every model trained on those gets them wrong"),
+            (adapted, "words to adapt on", "such a model learns nothing from them"),
         ):
             if untrained := Counter(word for word, trained in words if not trained):
                 self.notes.append(

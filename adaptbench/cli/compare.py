@@ -6,6 +6,7 @@ import click
 
 from adaptbench.cli.options import plugin_option
 from adaptbench.cli.output import emit, format_option, metric_option, out_option
+from adaptbench.cli.report import step_option
 
 
 @click.command()
@@ -14,6 +15,7 @@ from adaptbench.cli.output import emit, format_option, metric_option, out_option
 @click.argument("system_b")
 @format_option
 @metric_option
+@step_option
 @out_option
 @plugin_option
 def compare(
@@ -22,6 +24,7 @@ def compare(
     system_b: str,
     form: str,
     metric: str | None,
+    step: tuple[str, ...],
     out: Path | None,
     plugins: tuple[str, ...],
 ) -> None:
@@ -35,7 +38,7 @@ def compare(
     from adaptbench.report.rendering import render
     from adaptbench.results import frames, load
 
-    standings = load(folder, plugins).standings(metric)
+    standings = load(folder, plugins).standings(metric, step)
     pair = standings.find(system_a), standings.find(system_b)
     if form == "csv":
         emit(spreadsheet.render(frames.comparison(standings, *pair)), form, out)

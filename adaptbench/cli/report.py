@@ -7,6 +7,13 @@ import click
 from adaptbench.cli.options import plugin_option
 from adaptbench.cli.output import emit, format_option, metric_option, out_option
 
+step_option = click.option(
+    "--step",
+    metavar="N|last|all",
+    multiple=True,
+    help="The steps that a figure is the mean of. Default: the adapted ones, from 1 on. Repeatable.",
+)
+
 
 @click.command()
 @click.argument("folders", metavar="RUN...", nargs=-1, required=True)
@@ -15,6 +22,13 @@ from adaptbench.cli.output import emit, format_option, metric_option, out_option
     "--by", type=click.Choice(["condition", "step"]), multiple=True, help="A column for each. Repeatable."
 )
 @metric_option
+@step_option
+@click.option(
+    "--only",
+    metavar="SYSTEM",
+    multiple=True,
+    help='Keep the systems with these labels, as in "cmn/map". Repeatable.',
+)
 @click.option("--against", metavar="SYSTEM", multiple=True, help="Test against this baseline. Repeatable.")
 @click.option("--all", "everything", is_flag=True, help="Add the tables that explain the leaderboard.")
 @out_option
@@ -30,6 +44,8 @@ def report(
     form: str,
     by: tuple[str, ...],
     metric: str | None,
+    step: tuple[str, ...],
+    only: tuple[str, ...],
     against: tuple[str, ...],
     everything: bool,
     out: Path | None,
@@ -46,7 +62,8 @@ def report(
     from adaptbench.report.rendering import export_figures, render
     from adaptbench.results import load
 
-    runs, by = several.named([load(folder, plugins) for folder in folders], metric), tuple(dict.fromkeys(by))
+    runs = several.named([load(folder, plugins) for folder in folders], metric, step, only)
+    by = tuple(dict.fromkeys(by))
     if form == "csv":
         emit(spreadsheet.render(several.leaderboards(runs, by, against)), form, out)
     else:

@@ -19,7 +19,7 @@ def comparison(standings: Standings, first: RankedSystem, second: RankedSystem) 
     frame, metric = frames.comparison(standings, first, second), standings.metric
     digits = Digits.suiting(metric, frame[["first", "second"]].to_numpy())
     places = [
-        notes.step_name(standings, int(label)) if by == "step" else label or by
+        notes.step_name(standings, int(label)) if by == "step" else standings.condition_name(label) or by
         for by, label in zip(frame["by"], frame["label"], strict=True)
     ]
     columns = [
@@ -40,7 +40,7 @@ def comparison(standings: Standings, first: RankedSystem, second: RankedSystem) 
         *notes.remarks(standings, [first, second]),
         *filter(None, [metric.remark]),
     ]
-    a, b = standings.short_name(first), standings.short_name(second)
+    a, b = standings.row_name(first), standings.row_name(second)
     difference, p = frame["difference"][0], frame["p"][0]
     gap = digits.finer(frame["difference"].to_numpy())(abs(difference)) + (
         " points" if metric.percent else ""
@@ -89,12 +89,12 @@ def sweeps(standings: Standings) -> Iterator[Block]:
     if not options:
         return
     tried, measured = [option for option, _ in options], standings.run.measured(standings.metric)
-    dev = standings.gathered(measured.dev, tried).mean(axis=(1, 2, 3))
-    tested = standings.estimate_of(standings.metric, tried).mean(1, 2)
+    dev = standings.in_headline(standings.gathered(measured.dev, tried).mean(axis=2)).mean(axis=(1, 2))
+    tested = standings.headline(standings.estimate_of(standings.metric, tried))
     digits = Digits.suiting(standings.metric, tested.value)
     folds = [sum(each is option for each in system.chosen) for option, system in options]
     columns = [
-        labels("RankedSystem", [standings.short_name(option) for option in tried]),
+        labels("System", [standings.short_name(option) for option in tried]),
         Column("Dev", [digits.entry(value) for value in dev]),
         Column("Chosen in", [Entry(counted(count, "fold") if count else "", order=count) for count in folds]),
         Column("Test", list(map(digits.entry, tested.value, *tested.interval(standings.metric.span)))),

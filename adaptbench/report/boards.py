@@ -14,6 +14,7 @@ from adaptbench.report import notes
 from adaptbench.report.document import Column, Entry, ReportTable, labels
 from adaptbench.report.wording import MISSING, Digits, amount, duration, p_value, size
 from adaptbench.results import MetricInfo, Standings, frames
+from adaptbench.results.standings import marked
 from adaptbench.stats import ALPHA
 
 Row = Mapping[Any, Any]
@@ -42,7 +43,7 @@ def leaderboard(standings: Standings, against: Sequence[str] = ()) -> ReportTabl
     verdicts = _with_bars([_verdict(row, digits, baselines, len(rows) > 1) for row in rows], frame, digits)
     columns = [
         replace(plain("#", "rank", str), is_label=True, optional=False),
-        labels("/".join(standings.varying), names),
+        labels("/".join(standings.varying), map(standings.row_name, standings.systems)),
         Column(digits.heading, verdicts, note=standings.metric.remark),
     ]
     for letter, (name, short) in zip(ascii_lowercase, baselines.items(), strict=False):
@@ -50,11 +51,14 @@ def leaderboard(standings: Standings, against: Sequence[str] = ()) -> ReportTabl
         columns.append(replace(figures(f"vs {letter}", f"minus_{name}", digits, "+", note), optional=False))
         if standings.has_intervals:
             columns.append(Column("p", [p_value(row[f"p_{name}"]) for row in rows], attached=True))
+    if (unadapted := f"{standings.metric.column}_step0") in frame:
+        note = f"Step 0: the {standings.metric.title} before any adaptation."
+        columns.append(figures("Step 0", unadapted, digits, note=note))
     for other in standings.metrics[1:]:
         own = Digits.suiting(other, frame[other.column].to_numpy())
         columns.append(figures(own.heading, other.column, own, note=other.remark))
     columns += [
-        plain(title, name, write, f"{title}: {meaning}, at the last step.")
+        plain(title, name, write, f"{title}: {meaning}, at step {standings.headline_steps[-1]}.")
         for name, (title, meaning, write) in COSTS.items()
         if any(write(cost) != write(0) for cost in frame[name].dropna())
     ]
@@ -86,12 +90,17 @@ def side_by_side(
     tables = {name: frames.leaderboard(standings, by, against) for name, standings in runs.items()}
     values = np.concatenate([table[first.metric.column].to_numpy() for table in tables.values()])
     digits, heat = Digits.suiting(first.metric, values), _heat(first.metric, values)
-    columns, every_row, remarks = [labels("/".join(axes), names)], [], []
+    marks: dict[str, list[Mapping[str, Any]]] = {name: [] for name in systems}
+    for standings in runs.values():
+        for system in standings.systems:
+            marks[system.name] += standings.marks(system)
+    columns, every_row, remarks = [labels("/".join(axes), map(marked, names, marks.values()))], [], []
     for run, standings in runs.items():
         baselines = _baselines(standings, against)
         places: dict[str, dict[str, Entry]] = {}
         for row in tables[run].to_dict("records"):
-            parts = ([run] if several or not by else []) + [row["condition"] for _ in {"condition"} & set(by)]
+            parts = [run] if several or not by else []
+            parts += [standings.condition_name(row["condition"])] if "condition" in by else []
             parts += [notes.step_name(standings, row["step"]) for _ in {"step"} & set(by)]
             entry = _verdict(row, digits, baselines, len(standings.systems) > 1)
             places.setdefault(", ".join(parts), {})[row["system"]] = replace(entry, heat=heat(entry.order))

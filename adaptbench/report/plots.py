@@ -91,7 +91,7 @@ def by_severity(standings: Standings) -> Iterator[Block]:
             if type(value) in (int, float):
                 families.setdefault((key, repr(settings | {key: None})), {})[value] = number
 
-    curves, parameters, by_condition = [], [], standings.estimate.mean(2)
+    curves, parameters, by_condition = [], [], standings.headline(standings.estimate, ["condition"])
     for (key, _), members in families.items():
         if len(members) > 1:
             parameter, x = key.rpartition("/")[2], sorted(members)
@@ -105,7 +105,7 @@ def by_severity(standings: Standings) -> Iterator[Block]:
             curves.append((", ".join([entries, *rest]), Axis.through(parameters[-1], x), x, estimate))
     if drawn := panels(standings, standings.metric, curves):
         against = ", ".join(dict.fromkeys(parameters))
-        mean = ", as a mean over steps" if standings.steps > 1 else ""
+        mean = f", {notes.steps_named(standings)}" if standings.steps > 1 else ""
         caption = f"{standings.metric.title} against {against}{mean}. {_key(standings)}"
         yield Chart("by-severity", caption, drawn)
 

@@ -6,12 +6,19 @@ import pandas as pd
 
 from adaptbench.base import InputError
 from adaptbench.results import Run, Standings, frames
+from adaptbench.results.headline import StepChoice, require_known
 
 
-def named(runs: Sequence[Run], metric: str | None) -> dict[str, Standings]:
+def named(
+    runs: Sequence[Run], metric: str | None, step: StepChoice = None, only: Sequence[str] = ()
+) -> dict[str, Standings]:
     """By their corpora, or else by their folders; all under one metric."""
     metric = metric or runs[0].metrics[0].name
     standings = [run.standings(metric) for run in runs]
+    if step or step == 0 or only:
+        # A name need be in only one of the runs.
+        require_known(only, [system for each in standings for system in each.systems])
+        standings = [Standings(each.run, each.metric, step, only) for each in standings]
     for other in standings[1:]:
         if other.metric.remark != standings[0].metric.remark:
             raise InputError(

@@ -40,9 +40,8 @@ def _by_condition(standings: Standings, shown: Sequence[int]) -> Iterator[Report
             for entries in [[column.entries[number] for number in shown]]
         ]
         heading = Digits(standings.metric, 1).heading
-        yield ReportTable(
-            f"{heading} by condition{(', as a mean over steps' if standings.steps > 1 else '')}", columns
-        )
+        steps = f", {notes.steps_named(standings)}" if standings.steps > 1 else ""
+        yield ReportTable(f"{heading} by condition{steps}", columns)
 
 
 def _by_step(standings: Standings, shown: Sequence[int]) -> Iterator[ReportTable]:
@@ -50,10 +49,14 @@ def _by_step(standings: Standings, shown: Sequence[int]) -> Iterator[ReportTable
         return
     values = standings.estimate.value[shown]
     digits = Digits.suiting(standings.metric, values)
-    names = labels("/".join(standings.varying), [standings.short_name(standings.systems[n]) for n in shown])
-    splits: dict[str, Floats] = {"as a mean over conditions": values.mean(axis=1)}
+    names = labels("/".join(standings.varying), [standings.row_name(standings.systems[n]) for n in shown])
+    splits: dict[str, Floats] = {
+        "as a mean over conditions": values[:, standings.headline_conditions].mean(axis=1)
+    }
     if len(standings.conditions) <= _FEW_CONDITIONS:
-        splits = dict(zip(standings.conditions, values.swapaxes(0, 1), strict=True))
+        splits = dict(
+            zip(map(standings.condition_name, standings.conditions), values.swapaxes(0, 1), strict=True)
+        )
     for number, (which, figures) in enumerate(splits.items(), 1):
         columns = [
             Column(notes.step_name(standings, step, prefix=""), [digits.entry(value) for value in own])

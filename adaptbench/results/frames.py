@@ -10,7 +10,7 @@ import pandas as pd
 from adaptbench.base import Floats, InputError
 from adaptbench.results.folder import SYSTEM_AXES
 from adaptbench.results.ranking import RankedSystem
-from adaptbench.results.standings import Standings
+from adaptbench.results.standings import Standings, mark_labels
 from adaptbench.stats import Estimate, Span, holm
 from adaptbench.stats.measured import COSTS
 
@@ -22,21 +22,22 @@ def leaderboard(standings: Standings, by: Sequence[str], against: Sequence[str])
     if unknown := set(by) - set(_PLACES):
         raise InputError(f'A leaderboard can be split by condition or by step, not by "{unknown.pop()}".')
     systems, metric = standings.systems, standings.metric
-    averaged = tuple(axis for axis, place in enumerate(_PLACES, 1) if place not in by)
-    along: dict[str, Sequence[Any]] = {"condition": standings.conditions, "step": range(standings.steps)}
+    along: dict[str, Sequence[Any]] = {"condition": standings.conditions, "step": standings.listed_steps}
     split = [place for place in _PLACES if place in by]
     places = list(product(*(along[place] for place in split)))
 
     def spread(estimate: Estimate) -> Estimate:
         """(systems, places)."""
-        figures = estimate.mean(*averaged).figures
+        figures = standings.headline(estimate, by).figures
+        figures = figures[..., standings.listed_steps, :] if "step" in by else figures
         return Estimate(figures.reshape(len(figures), len(places), -1), estimate.speakers)
 
     def each_place(by_system: Sequence[Any]) -> list[Any]:
         return [value for value in by_system for _ in places]
 
     estimate = spread(standings.estimate)
-    losses = np.where([[bool(system.problem)] for system in systems], np.nan, metric.sign * estimate.value)
+    losses = metric.sign * estimate.value
+    losses[len(standings.ranked) :] = np.nan
     columns: dict[str, Any] = {
         "rank": pd.DataFrame(losses.round(12)).rank(method="min").to_numpy().ravel(),
         "system": each_place([system.name for system in systems]),
@@ -46,6 +47,10 @@ def leaderboard(standings: Standings, by: Sequence[str], against: Sequence[str])
     }
     tied = [standings.tied_in(estimate[:, place]) for place in range(len(places))] if by else [standings.tied]
     columns["tied"] = np.transpose(tied).ravel() if standings.has_intervals else pd.NA
+    if "step" not in by and 0 not in standings.headline_steps:
+        unadapted = standings.headline(standings.estimate, [*by, "step"])
+        at_start = Estimate(unadapted.figures[..., 0, :], unadapted.speakers)
+        columns |= _with_interval(f"{metric.column}_step0", at_start, metric.span)
     for other in standings.metrics[1:]:
         columns |= _with_interval(other.column, spread(standings.estimate_of(other)), other.span)
 
@@ -57,18 +62,20 @@ def leaderboard(standings: Standings, by: Sequence[str], against: Sequence[str])
     for baseline, difference, p in zip(baselines, differences, p_values, strict=True):
         columns |= _with_interval(f"minus_{baseline.name}", difference) | {f"p_{baseline.name}": p.ravel()}
 
-    if not by and len(standings.conditions) > 1:
-        by_condition = standings.estimate.mean(2)
-        worst = (metric.sign * by_condition.value).argmax(axis=1)
+    if not by and len(counting := standings.headline_conditions) > 1:
+        by_condition = standings.headline(standings.estimate, ["condition"])
+        worst = np.take(counting, (metric.sign * by_condition.value[:, counting]).argmax(axis=1))
         names = zip(systems, worst, strict=True)
         columns["worst_condition"] = [None if each.problem else standings.conditions[n] for each, n in names]
         columns |= _with_interval("worst", by_condition[np.arange(len(systems)), worst], metric.span)
     for name in (*COSTS, *standings.record["counters"]):
         values = standings.column(name)
-        at_the_end = name in COSTS and "step" not in by
-        columns[name] = (values[..., -1:] if at_the_end else values).mean(axis=averaged).ravel()
+        if name in COSTS and "step" not in by:
+            values = np.broadcast_to(values[..., standings.headline_steps[-1], None], values.shape)
+        columns[name] = spread(Estimate(values[..., None], standings.speakers)).value.ravel()
     if any(system.chosen for system in systems):
         columns["chosen"] = each_place([system.choices for system in systems])
+    columns["marks"] = each_place([mark_labels(standings.marks(system)) for system in systems])
     columns["status"] = each_place([system.problem or "ok" for system in systems])
     return _framed(columns, standings).astype({"rank": "Int64", "tied": "boolean"})
 
@@ -78,11 +85,12 @@ def comparison(standings: Standings, first: RankedSystem, second: RankedSystem) 
     if first is second:
         raise InputError(f"Both names are the system {first.name}.")
     pair = standings.estimate_of(standings.metric, [_whole(first), _whole(second)])
-    parts = [("overall", "", pair.mean(1, 2))]
+    parts = [("overall", "", standings.headline(pair))]
+    by_condition, by_step = (standings.headline(pair, [place]) for place in _PLACES)
     if len(standings.conditions) > 1:
-        parts += [("condition", name, pair[:, n].mean(1)) for n, name in enumerate(standings.conditions)]
+        parts += [("condition", name, by_condition[:, n]) for n, name in enumerate(standings.conditions)]
     if standings.steps > 1:
-        parts += [("step", str(step), pair[:, :, step].mean(1)) for step in range(standings.steps)]
+        parts += [("step", str(step), by_step[:, step]) for step in range(standings.steps)]
     both = Estimate(np.stack([estimate.figures for *_, estimate in parts], axis=1), standings.speakers)
     difference = both[0] - both[1]
     p_values = difference.p_value()
@@ -102,10 +110,9 @@ def effects(standings: Standings) -> pd.DataFrame:
     """Each label's mean difference from its axis's first, over the pairs that differ in nothing else."""
     rows: list[tuple[str, str, str, Estimate]] = []
     place = {tuple(system.labels.values()): number for number, system in enumerate(standings.ranked)}
+    ranked = set(standings.ranked)
     for index, axis in enumerate(SYSTEM_AXES):
-        labels = list(
-            dict.fromkeys(each.labels[axis] for each in standings.in_suite_order if not each.problem)
-        )
+        labels = list(dict.fromkeys(each.labels[axis] for each in standings.in_suite_order if each in ranked))
         for label in labels[1:]:
             pairs = [
                 (number, place[twin])
@@ -115,7 +122,7 @@ def effects(standings: Standings) -> pd.DataFrame:
             if pairs:
                 these, twins = np.transpose(pairs)
                 rows.append((axis, label, labels[0], standings.overall[these] - standings.overall[twins]))
-    by_condition = standings.estimate[: len(standings.ranked)].mean(2)
+    by_condition = standings.headline(standings.estimate, ["condition"])[: len(standings.ranked)]
     for number, label in enumerate(standings.conditions[1:] if standings.ranked else (), 1):
         rows.append(
             ("condition", label, standings.conditions[0], by_condition[:, number] - by_condition[:, 0])

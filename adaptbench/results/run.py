@@ -18,6 +18,7 @@ from adaptbench.base import InputError, Table, did_you_mean, listing
 from adaptbench.base.archive import DamagedArchive, read_archive
 from adaptbench.results import frames
 from adaptbench.results.folder import AXES, FORMAT, by_cell_number, by_fold, earlier_runs, stored_record
+from adaptbench.results.headline import StepChoice, require_known
 from adaptbench.results.metric_info import MetricInfo
 from adaptbench.results.migrations import migrated_outputs, migrated_record, migrated_sections
 from adaptbench.results.standings import Standings
@@ -90,29 +91,41 @@ class Run:
         metric: "str | Metric | None" = None,
         by: str | Sequence[str] = (),
         against: str | Sequence[str] = (),
+        step: StepChoice = None,
+        only: str | Sequence[str] = (),
     ) -> pd.DataFrame:
         """A row per system, best first, with 95% intervals and who is `tied` with the best.
 
         `metric` ranks; one that the suite did not ask for is measured from the stored outputs. `by` is
         "condition", "step" or both, for a row for each. `against` names baselines, to which each system's
-        difference is tested.
+        difference is tested. A figure is the mean over the adapted steps, unless `step` is a number, "last",
+        "all" or a list of these. `only` keeps the systems that have the labels of one of its names.
         """
-        return frames.leaderboard(self.standings(metric), _several(by), _several(against))
+        return frames.leaderboard(self.standings(metric, step, only), _several(by), _several(against))
 
-    def compare(self, first: str, second: str, metric: "str | Metric | None" = None) -> pd.DataFrame:
+    def compare(
+        self, first: str, second: str, metric: "str | Metric | None" = None, step: StepChoice = None
+    ) -> pd.DataFrame:
         """The paired difference, first less second: overall, by condition and by step."""
-        standings = self.standings(metric)
+        standings = self.standings(metric, step)
         return frames.comparison(standings, standings.find(first), standings.find(second))
 
-    def effects(self, metric: "str | Metric | None" = None) -> pd.DataFrame:
+    def effects(
+        self, metric: "str | Metric | None" = None, step: StepChoice = None, only: str | Sequence[str] = ()
+    ) -> pd.DataFrame:
         """What each choice on each axis changes from the axis's first, all else equal."""
-        return frames.effects(self.standings(metric))
+        return frames.effects(self.standings(metric, step, only))
 
-    def standings(self, metric: "str | Metric | None" = None) -> Standings:
+    def standings(
+        self, metric: "str | Metric | None" = None, step: StepChoice = None, only: str | Sequence[str] = ()
+    ) -> Standings:
         info = self.metrics[0] if metric is None else self._metric(metric)
         if info not in self._standings:
             self._standings[info] = Standings(self, info)
-        return self._standings[info]
+        if step is None and not only:
+            return self._standings[info]
+        require_known(_several(only), self._standings[info].systems)
+        return Standings(self, info, step, _several(only))
 
     @cached_property
     def sections(self) -> list["Section"]:

@@ -1,14 +1,15 @@
 """A run's systems in order of one metric, and their figures as arrays."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from adaptbench.base import Floats, InputError, Mask, counted
 from adaptbench.results.folder import SYSTEM_AXES
+from adaptbench.results.headline import StepChoice, chosen_steps, has_labels, marks_in, set_aside
 from adaptbench.results.metric_info import MetricInfo
 from adaptbench.results.ranking import (
     ABSENT,
@@ -29,12 +30,22 @@ if TYPE_CHECKING:
 class Standings:
     """Arrays follow `systems`. A failed or excluded cell is NaN, and so is every mean that includes it."""
 
-    def __init__(self, run: "Run", metric: MetricInfo) -> None:
+    def __init__(
+        self, run: "Run", metric: MetricInfo, step: StepChoice = None, only: Sequence[str] = ()
+    ) -> None:
         self.run, self.record, self.metric = run, run.record, metric
         self.metrics = [metric, *(other for other in run.metrics if other.column != metric.column)]
         self.conditions = conditions_of(run.record)
         self.steps: int = run.record["timeline"]["steps"]
         self.speakers: int = run.record["tested"]["speakers"]
+        try:
+            self.headline_steps = chosen_steps(step, self.steps)
+        except InputError as error:
+            raise InputError(f"{run.folder}: {error}") from None
+        self.listed_steps = list(range(self.steps)) if step in (None, (), []) else self.headline_steps
+        """Those that a table by step shows."""
+        aside = set_aside([self.condition_marks(label) for label in self.conditions])
+        self.headline_conditions = [n for n, out in enumerate(aside) if not out] or list(range(len(aside)))
 
         measured, systems = run.measured(metric), systems_of(run.record)
         sweeps = sweeps_among(systems, run.record)
@@ -42,16 +53,48 @@ class Standings:
         self.has_sweeps = len(sweeps) < len(systems)
         if self.has_dev:
             # By the suite's own first metric, so that a label means one system in every table.
-            dev_losses = run.metrics[0].sign * run.measured(run.metrics[0]).dev
-            systems = [system for sweep in sweeps for system in decided(sweep, dev_losses, run.record)]
-        self.in_suite_order = systems
-        losses = metric.sign * self.gathered(measured.value, systems).mean(axis=(1, 2, 3))
-        self.systems = [systems[number] for number in np.argsort(losses, kind="stable")]
-        """Best first, then those that cannot be ranked."""
-        self.ranked = [system for system in self.systems if not system.problem]
+            dev_losses = run.metrics[0].sign * run.measured(run.metrics[0]).dev[..., self.headline_steps]
+            systems = [
+                system
+                for sweep in sweeps
+                for system in decided(sweep, dev_losses, run.record, self.headline_conditions)
+            ]
         varying = [axis for axis in SYSTEM_AXES if len({system.labels[axis] for system in systems}) > 1]
         self.varying = varying or list(SYSTEM_AXES)
-        """The axes that tell the systems apart."""
+        """The axes that tell the run's systems apart."""
+        systems = [each for each in systems if not only or any(has_labels(each, name) for name in only)]
+        if not systems:
+            raise InputError(f"{run.folder} has none of the chosen systems.")
+        self.in_suite_order = systems
+        losses = metric.sign * self.in_headline(self.gathered(measured.value, systems).mean(axis=2))
+        order = [systems[number] for number in np.argsort(losses.mean(axis=(1, 2)), kind="stable")]
+        whole = [system for system in order if not system.problem]
+        aside = set_aside([self.marks(system) for system in whole])
+        self.ranked = [system for system, out in zip(whole, aside, strict=True) if not out]
+        self.complete = self.ranked + [system for system, out in zip(whole, aside, strict=True) if out]
+        """Those that ran under every condition: the ranked ones, then the likes of bounds."""
+        self.systems = self.complete + [system for system in order if system.problem]
+        """Best first, then those that are not ranked."""
+
+    def marks(self, system: RankedSystem) -> list[Mapping[str, Any]]:
+        """The fields of each `Mark` on the system."""
+        numbers = sorted(set(system.cells.ravel().tolist()) - {ABSENT})
+        return marks_in([self.record["cells"][number] for number in numbers], "system")
+
+    def condition_marks(self, label: str) -> list[Mapping[str, Any]]:
+        return marks_in([cell for cell in self.record["cells"] if cell["condition"] == label], "condition")
+
+    def in_headline(self, figures: Floats) -> Floats:
+        """The conditions and steps that count, of (systems, conditions, steps, ...)."""
+        return figures[:, self.headline_conditions][:, :, self.headline_steps]
+
+    def headline(self, estimate: Estimate, by: Sequence[str] = ()) -> Estimate:
+        """The mean of (systems, conditions, steps) over the adapted, or chosen, steps and over the
+        conditions that are no controls. An axis that `by` names, "condition" or "step", is kept whole.
+        """
+        if "step" not in by:
+            estimate = estimate[:, :, self.headline_steps].mean(2)
+        return estimate if "condition" in by else estimate[:, self.headline_conditions].mean(1)
 
     @property
     def has_intervals(self) -> bool:
@@ -70,6 +113,14 @@ class Standings:
         """Without the labels that all systems share."""
         axes = [a for a in SYSTEM_AXES if a in self.varying or system.labels[a] != self.systems[0].labels[a]]
         return "/".join(system.labels[axis] for axis in axes)
+
+    def row_name(self, system: RankedSystem) -> str:
+        """The short name with its marks: `matched (bound)`."""
+        return marked(self.short_name(system), self.marks(system))
+
+    def condition_name(self, label: str) -> str:
+        """With its marks: `other-speaker (control)`."""
+        return marked(label, self.condition_marks(label))
 
     def find(self, name: str) -> RankedSystem:
         try:
@@ -101,7 +152,7 @@ class Standings:
     @cached_property
     def overall(self) -> Estimate:
         """(systems,): what the order follows."""
-        return self.estimate.mean(1, 2)
+        return self.headline(self.estimate)
 
     @cached_property
     def tied(self) -> Mask:
@@ -136,4 +187,12 @@ class Standings:
         """(systems, speakers): each one's own figure at the last step, as a mean over conditions."""
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # some are never tested
             over_folds = np.nanmean(self.gathered(self.run.measured(self.metric).by_speaker), axis=2)
-        return np.asarray(over_folds.mean(axis=1))
+        return np.asarray(over_folds[:, self.headline_conditions].mean(axis=1))
+
+
+def marked(name: str, marks: Sequence[Mapping[str, Any]]) -> str:
+    return f"{name} ({mark_labels(marks)})" if marks else name
+
+
+def mark_labels(marks: Sequence[Mapping[str, Any]]) -> str:
+    return ", ".join(dict.fromkeys(mark["label"] for mark in marks))

@@ -69,7 +69,7 @@ def test_the_terminal_shows_the_leaderboards_figures_within_80_columns(ranked):
         assert line in flowing(text)
     assert re.search(r"^- +fragile +failed", text, re.MULTILINE)
     for words in (
-        "mean over 2 conditions (clean, noisy) and steps 0 to 1",
+        "mean over 2 conditions (clean, noisy). Tested at step 1",
         "12 speakers, in 864 trials a step (72 of them target trials)",
         "Not ranked, since they lack cells that the others have: fragile (failed under noisy)",
         "cannot be told from it",
@@ -77,7 +77,7 @@ def test_the_terminal_shows_the_leaderboards_figures_within_80_columns(ranked):
         "speakers who fare worst",
     ):
         assert words in flowing(text)
-    assert "test set shrinks" not in text
+    assert "test set changes" not in text
 
 
 def test_a_run_prints_conditions_side_by_side_and_explains_only_what_it_shows(ranked, capsys, monkeypatch):
@@ -93,7 +93,7 @@ def test_a_run_prints_conditions_side_by_side_and_explains_only_what_it_shows(ra
 def test_what_flatters_or_changes_the_figures_is_said(tmp_path):
     run = planted_run(tmp_path / "run", {"a": {"gap": [1, 2]}}, protocol={"test": "remaining"})
     text = flowing(printed("report", run.folder, "--by", "step"))
-    assert "The test set shrinks at each step" in text
+    assert "The test set changes at each step" in text
     assert "picked here on the test speakers" in text
 
 

@@ -26,7 +26,7 @@ def test_curves_show_the_leaderboards_figures(awkward):
     np.testing.assert_allclose(drawn.T, 100 * rows[["eer", "eer_low", "eer_high"]])
     [against_snr] = curves(plots.by_severity)
     assert list(against_snr.x) == [10, 15]
-    np.testing.assert_allclose(against_snr.y, 100 * rows["eer"].to_numpy().reshape(3, 2).mean(axis=1)[:0:-1])
+    np.testing.assert_allclose(against_snr.y, 100 * rows["eer"].to_numpy().reshape(3, 2)[:0:-1, 1])
 
 
 def test_normal_scores_give_a_straight_det_curve(tmp_path):

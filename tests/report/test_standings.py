@@ -29,7 +29,8 @@ def test_results_and_leaderboard_follow_from_the_scores(ranked):
     np.testing.assert_allclose(results["eer"][expected.index], expected)
 
     board = ranked.leaderboard().set_index("scoring").drop("fragile")
-    np.testing.assert_allclose(board["eer"], expected.groupby("scoring").mean()[board.index])
+    by_step = expected.groupby(["scoring", "step"]).mean().unstack().loc[board.index]
+    np.testing.assert_allclose(board[["eer_step0", "eer"]], by_step)
     assert board["eer"].is_monotonic_increasing
     assert ((board["eer_low"] < board["eer"]) & (board["eer"] < board["eer_high"])).all()
     assert board["tied"].to_dict() == {"good": True, "twin": True, "poor": False}
@@ -60,7 +61,7 @@ def test_a_system_that_is_excluded_from_a_condition_is_not_ranked_on_the_easy_on
 
 
 def test_compare_is_paired_and_corrects_its_parts(ranked):
-    table = ranked.compare("good", "poor").set_index(["by", "label"])
+    table = ranked.compare("good", "poor", step="all").set_index(["by", "label"])
     expected = eers(ranked.scores(), "scoring", "condition", "step")
     difference = expected["good"] - expected["poor"]
     parts = [difference.mean(), *difference.groupby("condition").mean(), *difference.groupby("step").mean()]
@@ -84,7 +85,7 @@ def test_baselines_are_tested_as_one_family(ranked):
 
 def test_an_effect_is_the_mean_over_pairs_that_differ_in_nothing_else(ranked):
     expected = eers(ranked.scores().query("scoring != 'fragile'"), "scoring", "condition", "step")
-    effects = ranked.effects().set_index("label")
+    effects = ranked.effects(step="all").set_index("label")
     by_condition = expected.groupby("condition").mean()
     assert effects["difference"]["good"] == pytest.approx(expected["good"].mean() - expected["poor"].mean())
     assert effects["difference"]["noisy"] == pytest.approx(by_condition["noisy"] - by_condition["clean"])
@@ -93,7 +94,7 @@ def test_an_effect_is_the_mean_over_pairs_that_differ_in_nothing_else(ranked):
 
 def test_a_new_metric_comes_from_the_stored_scores(ranked):
     with computed_stages() as stages:
-        board = adaptbench.load(ranked.folder).leaderboard("cllr").set_index("scoring")
+        board = adaptbench.load(ranked.folder).leaderboard("cllr", step="all").set_index("scoring")
     scores = ranked.scores(scoring="good")
     bits = np.log2(1 + np.exp(np.where(scores["target"], -1, 1) * scores["score"]))
     assert board["cllr"]["good"] == pytest.approx(bits.groupby(scores["target"]).mean().mean())
@@ -108,7 +109,11 @@ def test_each_fold_decides_a_sweep_on_its_own_dev_speakers(tmp_path):
         protocol={"background": ["x", "y"], "dev": 4, "folds": 3},
         conditions={"clean": []},
     )
-    by = eers(run.scores(), "dev", "fold", "scoring", "step").groupby(["dev", "fold", "scoring"]).mean()
+    by = (
+        eers(run.scores().query("step > 0"), "dev", "fold", "scoring", "step")
+        .groupby(["dev", "fold", "scoring"])
+        .mean()
+    )
     on_dev, tested = by[True].unstack(), by[False].unstack()
     chosen = on_dev.idxmin(axis=1)
     # Each fold's dev speakers are the friends of one value, which is then the worst on the others.

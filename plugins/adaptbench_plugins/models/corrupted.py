@@ -1,9 +1,9 @@
 """Retraining on corrupted speech."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from pydantic import Field
 
@@ -17,7 +17,7 @@ from adaptbench import (
     TrainedModel,
     Unsuitable,
 )
-from adaptbench.methods import EvaluationCondition
+from adaptbench.methods import EvaluationCondition, Mark
 from adaptbench.toolkit.gmm import TrainedByEm, last_iterations
 from adaptbench_plugins.conditions.noise import Noise
 from adaptbench_plugins.models.around import Around
@@ -115,6 +115,9 @@ class Matched(_Retrained):
     """
 
     requires = (EvaluationCondition,)
+
+    def marks(self, cell: Mapping[str, Any]) -> Iterator[Mark]:
+        yield Mark("bound", "it is trained under the very condition that it is tested in")
 
     def _conditions(self, background: Background) -> tuple[Condition, ...]:
         if (told := background.supplied(EvaluationCondition)) is None:

@@ -8,6 +8,7 @@ from adaptbench.methods.corpus import CorpusSource, Note
 from adaptbench.methods.frontend import AudioStep, Extractor, FeatureStep, FrontEnd, FrontEndChain, Signal
 from adaptbench.methods.functions import audio_step, extractor, feature_step
 from adaptbench.methods.gate import Gate, GateScores
+from adaptbench.methods.mark import Mark
 from adaptbench.methods.method import ROLES, InputPath, Method, Role, Setting
 from adaptbench.methods.metric import Metric, Outcomes
 from adaptbench.methods.model import Model
@@ -61,6 +62,7 @@ __all__ = [
     "GateScores",
     "InputPath",
     "Labelled",
+    "Mark",
     "Method",
     "Metric",
     "Model",

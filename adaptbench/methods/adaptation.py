@@ -1,6 +1,6 @@
 """Adaptations: how a speaker's model follows them, one session at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, TypeAlias, get_args
 
@@ -10,6 +10,7 @@ from adaptbench.base import State, Unsuitable
 from adaptbench.data import Speech
 from adaptbench.methods.background import Background
 from adaptbench.methods.context import Context
+from adaptbench.methods.mark import Mark
 from adaptbench.methods.method import Method
 from adaptbench.methods.requirements import SpeakerSessions
 from adaptbench.methods.speaker import Speaker
@@ -66,6 +67,10 @@ class Adaptation(Method):
     @property
     def uses_background(self) -> bool:
         return self.overrides(Adaptation, "fit")
+
+    def marks(self, cell: Mapping[str, Any]) -> Iterable[Mark]:
+        reason = "it adapts on the audio of the whole test session, without labels"
+        return [Mark("test audio", reason, ranked=True)] if self.per_session else ()
 
     def parts(self) -> list["Adaptation"]:
         """This adaptation and those nested in it. What any of them needs, the whole needs."""

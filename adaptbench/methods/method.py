@@ -1,7 +1,7 @@
 """A method is a frozen pydantic class: its fields are its parameters, its docstring its manual."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias
@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
 
 from adaptbench.base import Unsuitable, listing
 from adaptbench.data import Description
+from adaptbench.methods.mark import Mark
 from adaptbench.methods.trained_model import TrainedModel
 
 Role: TypeAlias = Literal["background", "enrol", "adapt", "test"]
@@ -117,6 +118,10 @@ class Method(BaseModel):
 
     def check(self, setting: Setting) -> None:
         """Raise `Unsuitable`, with the reason, if the method cannot work in `setting`."""
+
+    def marks(self, cell: Mapping[str, Any]) -> Iterable[Mark]:
+        """What reports must say of a result that it is part of. `cell` has the method on each axis."""
+        return ()
 
     def overrides(self, base: type["Method"], hook: str) -> bool:
         """Whether this method has its own version of one of `base`'s optional hooks."""

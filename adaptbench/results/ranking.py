@@ -71,17 +71,17 @@ def sweeps_among(systems: Sequence[RankedSystem], record: Mapping[str, Any]) -> 
 
 
 def decided(
-    sweep: Sequence[RankedSystem], dev_losses: Floats, record: Mapping[str, Any]
+    sweep: Sequence[RankedSystem], dev_losses: Floats, record: Mapping[str, Any], conditions: Sequence[int]
 ) -> list[RankedSystem]:
     """One system in place of those in `sweep` that ran, then any that did not.
 
-    Each fold chooses for itself, by `dev_losses`, (cells, folds, steps). One choice for all folds would
-    leak, since one fold's dev speakers are tested in another.
+    Each fold chooses for itself, by `dev_losses`, (cells, folds, steps), under `conditions`. One choice
+    for all folds would leak, since one fold's dev speakers are tested in another.
     """
     whole = [system for system in sweep if not system.problem]
     if len(whole) < 2:
         return list(sweep)
-    losses = np.array([dev_losses[system.cells[:, 0]].mean(axis=(0, 2)) for system in whole])
+    losses = np.array([dev_losses[system.cells[conditions, 0]].mean(axis=(0, 2)) for system in whole])
     chosen = [whole[best] for best in losses.argmin(axis=0)]
     labels = {
         axis: f"{record['axes'][axis][label]['entry']}[dev]"

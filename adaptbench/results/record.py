@@ -50,7 +50,11 @@ def record_of(plan: Plan, failures: Mapping[str, Failure]) -> dict[str, Any]:
             axis: {choice.label: vars(choice) for choice in choices} for axis, choices in suite.axes.items()
         },
         "cells": [
-            {**cell.labels, "failure": (failure := failure_of(plan, cell, failures)) and asdict(failure)}
+            {
+                **cell.labels,
+                "failure": (failure := failure_of(plan, cell, failures)) and asdict(failure),
+                "marks": [asdict(mark) for mark in suite.marks(cell)],
+            }
             for cell in plan.repeats
         ],
     }

@@ -44,7 +44,7 @@ def test_results_leaderboard_and_scores_still_belong_together(stored):
         expected[key] = np.interp(1, false_accept + hit, false_accept)
     assert run.results.set_index(["adaptation", "step"])["eer"].to_dict() == pytest.approx(expected)
     board = run.leaderboard().set_index("adaptation")
-    assert board.loc["map", "eer"] == pytest.approx((expected["map", 0] + expected["map", 1]) / 2)
+    assert board.loc["map", "eer"] == pytest.approx(expected["map", 1])
     assert board.loc["map", "eer_low"] < board.loc["map", "eer"] < board.loc["map", "eer_high"]
     assert run.leaderboard("min-cllr")["min_cllr"].between(0, 1).all()
 

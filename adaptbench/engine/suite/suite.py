@@ -14,7 +14,7 @@ from adaptbench.base import InputError, did_you_mean
 from adaptbench.data import Description
 from adaptbench.engine.suite.files import SuiteSource
 from adaptbench.engine.suite.grammar import MOST_CELLS, Choice, EntryParser
-from adaptbench.methods import Adaptation, Condition, FrontEnd, Method, Metric, Model, Scoring
+from adaptbench.methods import Adaptation, Condition, FrontEnd, Mark, Method, Metric, Model, Scoring
 from adaptbench.registry import Registry, build_method
 
 if TYPE_CHECKING:
@@ -44,6 +44,8 @@ class SuiteTable(BaseModel):
     metrics: list[Any] | None = Field(None, min_length=1)
     include: list[Rule] = []
     exclude: list[Rule] = []
+    bounds: list[Rule] = []
+    controls: list[Rule] = []
     corpus: dict[str, Any] = {}
     background: dict[str, Any] | None = None
     protocol: dict[str, Any] = {}
@@ -117,7 +119,24 @@ class Suite:
         ]
         _refuse_repeats((metric.column for metric in metrics), f"{where}: metrics")
         protocol = build_method(task, table.protocol, source.folder, f"{where}: protocol")
-        return cls(source, table, protocol, axes, metrics, _cells(axes, table, "audio", where))
+        suite = cls(source, table, protocol, axes, metrics, _cells(axes, table, "audio", where))
+        suite.marks(suite.cells[0])  # a rule that names nothing is refused before any work
+        return suite
+
+    def marks(self, cell: Cell) -> list[Mark]:
+        """Those that the cell's methods declare, then the suite's `bounds` and `controls`."""
+        methods = {axis: choice.method for axis, choice in cell.choices.items()}
+        marks = [mark for top in methods.values() for each in top.walk() for mark in each.marks(methods)]
+        for label, rules in (("bound", self.table.bounds), ("control", self.table.controls)):
+            about = f"{self.source.where}: {label}s"
+            for rule in rules:
+                found = {axis: _matching(self.axes, axis, labels, about) for axis, labels in rule.items()}
+                if all(getattr(cell, axis) in choices for axis, choices in found.items()):
+                    of_condition = set(rule) == {"condition"}
+                    marks.append(
+                        Mark(label, "the suite says so", of="condition" if of_condition else "system")
+                    )
+        return list(dict.fromkeys(marks))
 
     def on(self, ready_made: Description) -> Self:
         """For a corpus of ready-made features: a rule may hold for one kind of `corpus` only."""

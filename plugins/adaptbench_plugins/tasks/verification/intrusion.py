@@ -1,12 +1,14 @@
 """A condition that changes who speaks, and not how they sound."""
 
 from abc import abstractmethod
-from typing import Literal
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Condition, Floats, Ints, Mask
+from adaptbench import Adaptation, Condition, Floats, Ints, Mask
+from adaptbench.methods import Mark
 
 
 class Attacks:
@@ -25,6 +27,11 @@ class Intrusion(Condition):
     requires = (Attacks,)
 
     on: tuple[Literal["adapt"], ...] = Field(("adapt",), min_length=1, description="Only updates are open.")
+
+    def marks(self, cell: Mapping[str, Any]) -> Iterator[Mark]:
+        adaptation = cell["adaptation"]
+        if adaptation.supervised and adaptation.overrides(Adaptation, "update"):
+            yield Mark("bound", "it is told whose speech it learns from, and so is never poisoned")
 
     @abstractmethod
     def intruders(self, likeness: Floats, rng: np.random.Generator) -> Mask:

@@ -12,9 +12,12 @@ OTHER_PAIR = 0.1
 
 
 def planted_trials(random, eers, speakers=20, utterances=20, correlation=0.8):
-    """One `Outcomes` for each of `eers`, on the same trials. Both classes are normal with variance 1."""
-    speaker = np.repeat(np.arange(speakers), speakers * utterances)
-    talker = np.tile(np.repeat(np.arange(speakers), utterances), speakers)
+    """One `Outcomes` for each of `eers`, on the same trials. Both classes are normal with variance 1.
+
+    `utterances` is one count for all speakers, or a count for each.
+    """
+    talkers = np.repeat(np.arange(speakers), utterances)
+    speaker, talker = np.repeat(np.arange(speakers), len(talkers)), np.tile(talkers, speakers)
     target = speaker == talker
     own_noise = np.sqrt(np.where(target, 1 - TARGET_SPEAKER, 1 - 2 * EACH_OTHER_SPEAKER - OTHER_PAIR))
 

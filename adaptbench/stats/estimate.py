@@ -25,7 +25,7 @@ class Estimate:
     figures: Floats
     """(..., 1 + draws): the figure itself, then its resamples."""
     speakers: int
-    """How many were tested."""
+    """How many were tested: a `SpeakerCount`, or a plain number if all have as much test speech."""
 
     def __getitem__(self, index: Any) -> "Estimate":
         return Estimate(self.figures[index], self.speakers)
@@ -41,13 +41,18 @@ class Estimate:
     def value(self) -> Floats:
         return self.figures[..., 0]
 
+    @property
+    def degrees_of_freedom(self) -> float:
+        """A speaker with much of the speech leaves the figure as doubtful as few speakers would."""
+        return float(getattr(self.speakers, "effective", self.speakers)) - 1
+
     @cached_property
     def standard_error(self) -> Floats:
         if self.speakers < FEWEST_SPEAKERS:
             return np.full(self.value.shape, np.nan)
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a failed cell is all NaN
             spread = np.nanstd(self.figures[..., 1:] - self.figures[..., :1], axis=-1)
-        return np.asarray(spread * np.sqrt(self.speakers / (self.speakers - 1)))
+        return np.asarray(spread * np.sqrt(1 + 1 / self.degrees_of_freedom))
 
     def interval(self, span: Span = "any") -> tuple[Floats, Floats]:
         """The 95% interval: Student's, bent as Wilson's is so that it keeps within `span`.
@@ -55,11 +60,14 @@ class Estimate:
         It holds each truth within t standard errors of the figure, where the variance is scaled from the
         figure's to that truth's: by x(1 - x) for a fraction, and by x for a positive figure. There is none
         if every resample agrees, as when no errors were seen, since that is no proof of certainty.
+
+        A positive figure's upper end lies further out, as if the variance went with x², to second order.
+        Speakers' error rates are skewed, and a sample that lacks the hard ones looks both low and steady.
         """
         from scipy.special import stdtrit
 
         value = self.value
-        half = stdtrit(self.speakers - 1, 1 - ALPHA / 2) * self.standard_error
+        half = stdtrit(self.degrees_of_freedom, 1 - ALPHA / 2) * self.standard_error
         half = np.where(half > _ROUNDING, half, np.nan)
         if span == "any":
             return value - half, value + half
@@ -69,13 +77,15 @@ class Estimate:
         bend = half**2 / np.where(variance > 0, variance, np.inf)
         centre = (value + bend / 2) / (1 + bend / top)
         reach = np.sqrt(half**2 + bend**2 / 4) / (1 + bend / top)
-        return np.maximum(centre - reach, 0), np.minimum(centre + reach, top)
+        high = centre + reach if span == "fraction" else value + half + bend
+        return np.maximum(centre - reach, 0), np.minimum(high, top)
 
     def p_value(self) -> Floats:
         """Two-sided, for a difference: the chance of one this large between equally good systems."""
         from scipy.special import stdtr
 
-        return np.asarray(2 * stdtr(self.speakers - 1, -np.abs(in_errors(self.value, self.standard_error))))
+        statistic = in_errors(self.value, self.standard_error)
+        return np.asarray(2 * stdtr(self.degrees_of_freedom, -np.abs(statistic)))
 
 
 def in_errors(difference: Floats, standard_error: Floats) -> Floats:

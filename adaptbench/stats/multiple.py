@@ -22,7 +22,8 @@ def confidence_set(losses: Estimate) -> Mask:
         return kept
     noise = draws - draws.mean(axis=1, keepdims=True)
     # The standard errors rest on few speakers. This widens the null as Student's t widens the normal.
-    doubt = np.sqrt(losses.speakers / seeded("doubt").chisquare(losses.speakers - 1, draws.shape[1]))
+    freedom = losses.degrees_of_freedom
+    doubt = np.sqrt((freedom + 1) / seeded("doubt").chisquare(freedom, draws.shape[1]))
     against_leader = (losses - losses[values.argmin()]).p_value()
 
     while (count := kept.sum()) > 1:

@@ -37,6 +37,8 @@ class Task(Method):
     fewest_targets: ClassVar[int] = 1
     trial_noun: ClassVar[str] = "utterances"
     """What reports call its trials."""
+    trial_weight: ClassVar[str | None] = None
+    """The column of its trials that says how much each counts in a figure, if they do not count alike."""
     trial_kinds: ClassVar[Mapping[str, str]] = {}
     """True-or-false columns of its trials that reports count, each with what to call those trials."""
 

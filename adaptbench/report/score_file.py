@@ -12,7 +12,7 @@ from adaptbench.report.document import Column, Document, ReportTable, Section, l
 from adaptbench.report.notes import INTERVALS
 from adaptbench.report.wording import Digits
 from adaptbench.results import MetricInfo
-from adaptbench.stats import FEWEST_SPEAKERS, Estimate, speaker_weights
+from adaptbench.stats import FEWEST_SPEAKERS, Estimate, SpeakerCount, speaker_weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Evaluation:
     def of(cls, trials: Trials, scores: Floats, metrics: Sequence[Metric]) -> "Evaluation":
         known = _speakers(trials)
         speaker, talker = known or np.zeros((2, len(scores)), int)
-        count = len(np.unique(speaker[trials.is_target])) if known else 0
+        count = SpeakerCount.of(speaker[trials.is_target]) if known else 0
         weights = speaker_weights(int(max(speaker.max(), talker.max())) + 1)
         outcomes = Outcomes({"score": scores, "target": trials.is_target}, speaker, talker)
         figures = [

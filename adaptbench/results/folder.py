@@ -25,6 +25,7 @@ from adaptbench.base import Table, joined_tables, offsets_of
 from adaptbench.base.arrays import is_ragged
 from adaptbench.stats import Measured
 from adaptbench.stats.measured import COSTS
+from adaptbench.stats.speaker_count import effective_speakers
 
 if TYPE_CHECKING:
     from adaptbench.engine import Task
@@ -159,6 +160,7 @@ def _tested(trials: Sequence[Table], task: "Task") -> dict[str, Any]:
     }
     return {
         "speakers": len(np.unique(kept("speaker"))),
+        "effective_speakers": effective_speakers(trials, task.trial_weight),
         "trials": counts,
         "noun": task.trial_noun,
         "kinds": kinds,

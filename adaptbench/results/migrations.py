@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from adaptbench.base import Table
 from adaptbench.stats import FEWEST_SPEAKERS
+from adaptbench.stats.speaker_count import effective_speakers
 
 if TYPE_CHECKING:
     from adaptbench.report import Section
@@ -31,6 +33,11 @@ def migrated_record(record: dict[str, Any]) -> dict[str, Any]:
         if (together := min(len(roles["targets"]) for roles in record["folds"])) < FEWEST_SPEAKERS:
             caveats.append(f"A fold has only {together} targets, which flatters EER and minDCF.")
     return {**record, "tested": {"noun": "utterances", "kinds": {}, **tested}, "caveats": caveats}
+
+
+def migrated_effective_speakers(folds: list[Table]) -> float:
+    """Format 1 took every speaker to have as much test speech as the others."""
+    return effective_speakers(folds, "words" if "words" in folds[0] else None)
 
 
 def migrated_outputs(outputs: pd.DataFrame) -> pd.DataFrame:

@@ -20,7 +20,12 @@ from adaptbench.results import frames
 from adaptbench.results.folder import AXES, FORMAT, by_cell_number, by_fold, earlier_runs, stored_record
 from adaptbench.results.headline import StepChoice, require_known
 from adaptbench.results.metric_info import MetricInfo
-from adaptbench.results.migrations import migrated_outputs, migrated_record, migrated_sections
+from adaptbench.results.migrations import (
+    migrated_effective_speakers,
+    migrated_outputs,
+    migrated_record,
+    migrated_sections,
+)
 from adaptbench.results.standings import Standings
 from adaptbench.stats import Measured
 
@@ -68,6 +73,12 @@ class Run:
     @property
     def failed(self) -> bool:
         return any(cell["failure"] for cell in self.record["cells"])
+
+    @cached_property
+    def effective_speakers(self) -> float:
+        """How many speakers with equal test speech the tested ones are worth. Intervals rest on it."""
+        stored = self.record["tested"].get("effective_speakers")
+        return migrated_effective_speakers(self._folds) if stored is None else float(stored)
 
     def scores(self, **labels: str) -> pd.DataFrame:
         """Every trial's output, in every cell that ran; or only, say, where `condition="clean"`."""

@@ -20,7 +20,7 @@ from adaptbench.results.ranking import (
     sweeps_among,
     systems_of,
 )
-from adaptbench.stats import FEWEST_SPEAKERS, Estimate, confidence_set, mean_over_folds
+from adaptbench.stats import FEWEST_SPEAKERS, Estimate, SpeakerCount, confidence_set, mean_over_folds
 
 if TYPE_CHECKING:
     from adaptbench.methods import Outcomes
@@ -37,7 +37,7 @@ class Standings:
         self.metrics = [metric, *(other for other in run.metrics if other.column != metric.column)]
         self.conditions = conditions_of(run.record)
         self.steps: int = run.record["timeline"]["steps"]
-        self.speakers: int = run.record["tested"]["speakers"]
+        self.speakers = SpeakerCount(run.record["tested"]["speakers"], run.effective_speakers)
         try:
             self.headline_steps = chosen_steps(step, self.steps)
         except InputError as error:

@@ -6,6 +6,7 @@ from adaptbench.stats.measured import Measured
 from adaptbench.stats.multiple import confidence_set, holm
 from adaptbench.stats.resampling import Pairs, mean_over_folds, speaker_weights
 from adaptbench.stats.roc import Roc, RocByPair
+from adaptbench.stats.speaker_count import SpeakerCount
 from adaptbench.stats.threshold import threshold_for
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "Roc",
     "RocByPair",
     "Span",
+    "SpeakerCount",
     "confidence_set",
     "holm",
     "logistic",

@@ -29,6 +29,7 @@ class WordRecognition(UtteranceTask):
     """
 
     name = "words"
+    trial_weight = "words"
     requires = (Hypotheses,)
     provides = (Transcripts, SpeakerSessions)
     defaults: ClassVar[Mapping[str, Any]] = {

@@ -13,13 +13,13 @@ def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def errors_of(name, changes=()):
+def errors_of(name):
     """The first metric at the last step, by front-end and condition."""
     suite = tomllib.loads((files("adaptbench_suites") / f"{name}.toml").read_text(encoding="utf-8"))
     words = suite.get("task") == "words"
     suite["corpus"] |= {"speakers": 8, "sessions": 1 if words else 3}
     suite["protocol"] = suite.get("protocol", {}) | {"background": 6 if words else 4}
-    results = adaptbench.run(suite, set=changes, jobs=0, quiet=True).results
+    results = adaptbench.run(suite, jobs=0, quiet=True).results
     assert (results.status == "ok").all()
     last = results[(results.step == results.step.max()) & (results.model != "matched")]
     return last.pivot_table("wer" if words else "eer", "frontend", "condition")
@@ -38,8 +38,8 @@ def test_a_method_helps_under_its_condition(suite, condition, better, worse):
     assert errors[better] < errors[worse]
 
 
-def test_denoising_helps_in_loud_noise():
-    errors = errors_of("denoising", {"conditions.white.snr_db": -3})["white"]
+def test_denoising_helps_in_noise():
+    errors = errors_of("denoising")["white"]
     assert errors[["subtraction", "wiener"]].max() < errors["cmn"]
 
 

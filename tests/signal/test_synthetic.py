@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy.signal import welch
 
-from adaptbench import seeded
+import adaptbench
+from adaptbench import InputError, seeded
 from adaptbench_plugins.corpora.synthetic import Synthetic
 from adaptbench_plugins.corpora.synthetic_voice import LEXICON, say
 from sounds import RATE, gain_db, p56_level_db
@@ -75,3 +76,9 @@ def test_voices_drift_further_with_time_unless_told_not_to():
 
     assert moved(Synthetic(), "7") > 1.5 * moved(Synthetic(), "2") > 0
     assert moved(Synthetic(drift=0), "7") == 0
+
+
+def test_too_large_a_corpus_is_refused_before_it_is_listed(monkeypatch):
+    monkeypatch.setattr(Synthetic, "utterances", lambda *_: pytest.fail("listed"))
+    with pytest.raises(InputError, match="7,000,000 utterances; the limit is 500,000"):
+        adaptbench.run("quick", set={"corpus.speakers": 100_000}, jobs=0)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from adaptbench.base import InputError, Seconds, State, Unsuitable
-from adaptbench.data import Audio, Features
+from adaptbench.data import Audio, Features, Recording
 from adaptbench.engine import Cell
 from adaptbench.engine.deployment.audio_input import AudioInput
 from adaptbench.engine.feature_pipeline import processed
@@ -32,23 +32,29 @@ class ClipViews:
 
 
 def clip_views(
-    source: SuiteSource, file: Path, seconds: Seconds, channel: int | None, workspace: Workspace
+    source: SuiteSource, file: Path | None, seconds: Seconds, channel: int | None, workspace: Workspace
 ) -> ClipViews:
-    """The suite's corpus is opened only if a method learns from, or borrows, background speech."""
+    """The suite's corpus is opened only if there is no file, or a method needs background speech."""
     suite = Suite.check(source, workspace.registry)
-    recording = AudioInput(HIGHEST_DEFAULT_RATE).read(file, channel=channel)
-    own_rate = recording.rate or HIGHEST_DEFAULT_RATE
-    plan, rate = None, suite.table.sample_rate or min(own_rate, HIGHEST_DEFAULT_RATE)
-    if any(each.condition.method.uses_background or _learns(each.frontend) for each in suite.cells):
+    borrows = any(each.condition.method.uses_background or _learns(each.frontend) for each in suite.cells)
+    if file:
+        name, recording = file.name, AudioInput(HIGHEST_DEFAULT_RATE).read(file, channel=channel)
+        plan = make_plan(source, workspace) if borrows else None
+    else:
         plan = make_plan(source, workspace)
+        name, recording = _tested_clip(plan)
+    own_rate = recording.rate or HIGHEST_DEFAULT_RATE
+    rate = suite.table.sample_rate or min(own_rate, HIGHEST_DEFAULT_RATE)
+    if plan:
         suite, rate = plan.suite, plan.experiment.rate
+    if plan and borrows:
         workspace.say(f"Background speech comes from {plan.corpora[-1].name}; see --corpus.")
     kept = recording.data[: round(seconds * own_rate)]
     cut = " (--seconds shows more)" if len(kept) < len(recording.data) else ""
-    workspace.say(f"{file.name}: {len(kept) / own_rate:.1f} s{cut}, used at {rate} Hz")
+    workspace.say(f"{name}: {len(kept) / own_rate:.1f} s{cut}, used at {rate} Hz")
     clean: Any = AudioInput(rate).batch((kept, own_rate))
 
-    found = ClipViews(file.name, {}, {})
+    found = ClipViews(name, {}, {})
     for cell in {(cell.frontend, cell.condition): cell for cell in suite.cells}.values():
         try:
             _visit(found, cell, clean, plan, suite.table.seeds[0])
@@ -57,6 +63,16 @@ def clip_views(
                 f"{source.where}: {cell.frontend.label} under {cell.condition.label}: {reason}"
             ) from None
     return found
+
+
+def _tested_clip(plan: Plan) -> tuple[str, Recording]:
+    """The first fold's first, so that no babble and no fitted front-end holds its voice."""
+    if plan.corpus.ready_made:
+        raise InputError(f"{plan.corpus.name} holds ready-made features, so it has no audio to show.")
+    number = plan.experiment.trials(0).value()["utterance"][0]
+    utterance = plan.experiment.utterances[number].utterance
+    words = f' ("{utterance.text}")' if utterance.text and len(utterance.text) < 40 else ""
+    return f"{plan.corpus.name} {utterance.id}{words}", plan.corpus.source.read(utterance)
 
 
 def _learns(frontend: Choice) -> bool:

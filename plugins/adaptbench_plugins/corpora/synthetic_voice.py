@@ -41,7 +41,6 @@ LEXICON = {
     "nine": "N AA IY N",
 }
 REFERENCE_TRACT_CM = 17.5
-PAUSE_SECONDS = 0.15
 WORD_SECONDS = 0.4
 
 _TABLE = np.array(list(PHONES.values()))
@@ -49,8 +48,56 @@ _ROWS = {word: [list(PHONES).index(phone) for phone in phones.split()] for word,
 _UPPER_FORMANTS = np.array([3500.0, 4500.0, 5500.0, 6500.0])
 _BANDWIDTHS = np.array([90, 120, 170, 250, 300, 350, 400], np.float32)
 _FORMANT_GAINS = np.array([1, 0.7, 0.4, 0.25, 0.12, 0.08, 0.05], np.float32)
-_FORMANT_SCATTER = 0.02  # no two sayings of a phone are alike
 _PITCH_SCATTER = 0.04
+_REVERBERATION_SECONDS = 0.4
+_LOW_CUT_HZ = 100
+
+
+@dataclass(frozen=True)
+class Style:
+    """What all voices and rooms of a corpus share. A pair is a mean and a standard deviation."""
+
+    tilt_db: tuple[float, float]
+    flat_below_hz: float
+    """The tilt starts here."""
+    friction_db: float
+    friction_width_hz: float
+    formant_scatter: float
+    """No two sayings of a phone are alike. This and the next are deviations of a logarithm."""
+    loudness_scatter: float
+    pause: Seconds
+    snr_db: tuple[float, float]
+    reverberation_db: float | None
+    """The room's echoes over the direct sound, or None for no room."""
+
+
+STYLES = {
+    "clear": Style(
+        tilt_db=(-3, 1),
+        flat_below_hz=200,
+        friction_db=0,
+        friction_width_hz=700,
+        formant_scatter=0.02,
+        loudness_scatter=0.2,
+        pause=0.15,
+        snr_db=(38, 2),
+        reverberation_db=None,
+    ),
+    # Noise harms real words in two ways, and this style has both. It covers the upper formants, which are
+    # some 40 dB below the first. And a noisy pause resembles a weak, broad fricative more than it does a
+    # quiet room, so that one word's model takes in the whole clip.
+    "natural": Style(
+        tilt_db=(-17, 4),
+        flat_below_hz=600,
+        friction_db=-27,
+        friction_width_hz=2500,
+        formant_scatter=0.08,
+        loudness_scatter=1,
+        pause=0.35,
+        snr_db=(55, 5),
+        reverberation_db=-15,
+    ),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +112,7 @@ class Voice:
     habits: Floats
     """(phones, 3): the logarithm of each formant over its usual value."""
     tempo: float
+    style: Style
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,10 +145,23 @@ def say(words: Sequence[str], sitting: Sitting, rate: int, rng: np.random.Genera
     orders = np.arange(1, len(sitting.channel_db) + 1)
     channel = 10 ** (np.cos(np.outer(hertz * np.pi / 4000, orders)) @ sitting.channel_db / 20)
     speech = istft((source * voiced + stft(friction, size) * hissed) * channel.astype(np.float32), length)
+    if (echoes_db := sitting.voice.style.reverberation_db) is not None:
+        speech = _in_a_room(speech, echoes_db, rate, rng)
 
-    speech /= np.sqrt(speech @ speech / (length - rate * PAUSE_SECONDS * (len(words) + 1) / 2))
+    speech /= np.sqrt(speech @ speech / (length - rate * sitting.voice.style.pause * (len(words) + 1) / 2))
     speech += 10 ** (-sitting.snr_db / 20) * rng.standard_normal(length, np.float32)
     return np.asarray(speech * 10 ** (sitting.level_db / 20), np.float32)
+
+
+def _in_a_room(speech: Floats, echoes_db: float, rate: int, rng: np.random.Generator) -> Floats:
+    """With a tail of echoes, through a microphone that passes no hum."""
+    size = 2 ** int(np.ceil(np.log2(len(speech) + _REVERBERATION_SECONDS * rate)))
+    decay = np.geomspace(1, 1e-3, round(_REVERBERATION_SECONDS * rate))
+    tail = decay * rng.standard_normal(len(decay))
+    room = 1 + np.fft.rfft(tail * 10 ** (echoes_db / 20) / np.linalg.norm(tail), size)
+    above_cut = 1j * np.fft.rfftfreq(size, 1 / rate) / _LOW_CUT_HZ
+    response = room * (above_cut / (1 + above_cut)) ** 2
+    return np.fft.irfft(np.fft.rfft(speech, size) * response)[: len(speech)]
 
 
 def _targets(words: Sequence[str], voice: Voice, rng: np.random.Generator) -> tuple[Floats, Floats, Seconds]:
@@ -112,9 +173,9 @@ def _targets(words: Sequence[str], voice: Voice, rng: np.random.Generator) -> tu
         pauses.append(len(rows) - 1)
     targets = _TABLE[rows]
     scatter = rng.standard_normal((len(rows), 5))
-    targets[:, :3] *= np.exp(voice.habits[rows] + _FORMANT_SCATTER * scatter[:, :3])
-    targets[:, 3:5] *= np.exp(0.2 * scatter[:, 3:4])
-    targets[pauses, 3:] = 0, 0, 3000, PAUSE_SECONDS * voice.tempo
+    targets[:, :3] *= np.exp(voice.habits[rows] + voice.style.formant_scatter * scatter[:, :3])
+    targets[:, 3:5] *= np.exp(voice.style.loudness_scatter * scatter[:, 3:4])
+    targets[pauses, 3:] = 0, 0, 3000, voice.style.pause * voice.tempo
     durations = targets[:, 6] * np.exp(0.15 * scatter[:, 4]) / voice.tempo
     ends = np.cumsum(durations)
     glides = np.minimum(0.35 * durations, 0.03)
@@ -139,6 +200,10 @@ def _envelopes(tracks: Floats, hertz: Floats, voice: Voice) -> tuple[Floats, Flo
     formants[:3, :, 0], formants[3:, :, 0] = tracks[:, :3].T, _UPPER_FORMANTS[:, None]
     distance = (hertz / scale - formants) / _BANDWIDTHS[:, None, None]
     resonance = np.einsum("k,ktb->tb", _FORMANT_GAINS, 1 / (1 + distance * distance))
-    glottis = 10 ** (voice.tilt_db / 20 * np.log2(np.maximum(hertz, 200) / 500))
-    hiss = 0.5 / (1 + ((hertz / scale - tracks[:, 5:6]) / 700) ** 2)
+    glottis = 10 ** (voice.tilt_db / 20 * np.log2(np.maximum(hertz, voice.style.flat_below_hz) / 500))
+    hiss = (
+        0.5
+        * 10 ** (voice.style.friction_db / 20)
+        / (1 + ((hertz / scale - tracks[:, 5:6]) / voice.style.friction_width_hz) ** 2)
+    )
     return tracks[:, 3:4] * resonance * glottis, tracks[:, 4:5] * hiss

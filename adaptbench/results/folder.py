@@ -98,10 +98,13 @@ def write_folder(
             name: _as_lists(values) if is_ragged(values) else values for name, values in outputs.items()
         }
         parquet.write_table(pa.table(columns), folder / "outputs" / f"{number}.parquet", use_dictionary=False)
-        for column in metrics:
+        for column in repetitions[0].figures:
             measured[column][number] = by_fold([each.figures[column] for each in repetitions], len(trials))
 
     results, counters = _results(rows, metrics)
+    of_the_grid = [not cell.get("source") for cell in record["cells"]]
+    counted = (results["status"] == "ok") & np.repeat(of_the_grid, len(results) // len(of_the_grid))
+    results.loc[counted, counters] = results.loc[counted, counters].fillna(0)
     results.to_parquet(folder / "results.parquet")
     (folder / "metrics").mkdir()
     for column, by_cell in measured.items():
@@ -140,10 +143,7 @@ def _results(rows: list[dict[str, Any]], metrics: list[str]) -> tuple[pd.DataFra
     table = pd.DataFrame(rows)
     leading = [*AXES, "step", "seed", "fold", *metrics, *COSTS]
     counters = sorted(set(table.columns) - {*leading, "status"})
-    table = table.reindex(columns=[*leading, *counters, "status"])
-    ran = table["status"] == "ok"
-    table.loc[ran, counters] = table.loc[ran, counters].fillna(0)
-    return table, counters
+    return table.reindex(columns=[*leading, *counters, "status"]), counters
 
 
 def _tested(trials: Sequence[Table], task: "Task") -> dict[str, Any]:

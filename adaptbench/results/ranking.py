@@ -1,12 +1,13 @@
 """A run's systems, the cells behind each, and the choice among a sweep's values."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from adaptbench.base import Floats, InputError, Ints, did_you_mean, listing
+from adaptbench.base import Floats, Ints, listing
+from adaptbench.data.system_names import find_system
 from adaptbench.results.folder import SYSTEM_AXES
 
 ABSENT = -1
@@ -24,16 +25,20 @@ class RankedSystem:
     """For a sweep that was decided on `dev` speakers: what there was to choose from."""
     chosen: Sequence["RankedSystem"] = ()
     """And the choice in each fold."""
+    source: str = ""
+    """`outside` or `fusion` for a system that is no point of the grid. Its name then stands on every axis."""
 
     @property
     def name(self) -> str:
-        return "/".join(self.labels.values())
+        return self.labels[SYSTEM_AXES[0]] if self.source else "/".join(self.labels.values())
 
     @property
     def choices(self) -> str:
         """The choice in each fold, or the one that all folds made."""
         names = [
-            "/".join(label for axis, label in each.labels.items() if label != self.labels[axis])
+            each.name
+            if self.source
+            else "/".join(label for axis, label in each.labels.items() if label != self.labels[axis])
             for each in self.chosen
         ]
         return "; ".join(names[:1] if len(set(names)) == 1 else names)
@@ -57,7 +62,10 @@ def systems_of(record: Mapping[str, Any]) -> list[RankedSystem]:
         problems = {"failed": failed, "excluded": excluded}
         problem = "; ".join(f"{what} under {listing(where, 3)}" for what, where in problems.items() if where)
         cells = np.array([[own.get(condition, ABSENT)] * len(record["folds"]) for condition in conditions])
-        systems.append(RankedSystem(dict(zip(SYSTEM_AXES, labels, strict=True)), cells, problem))
+        source = record["cells"][next(iter(own.values()))].get("source", "")
+        systems.append(
+            RankedSystem(dict(zip(SYSTEM_AXES, labels, strict=True)), cells, problem, source=source)
+        )
     return systems
 
 
@@ -90,28 +98,10 @@ def decided(
         for axis, label in whole[0].labels.items()
     }
     cells = np.stack([system.cells[:, 0] for system in chosen], axis=1)
-    return [RankedSystem(labels, cells, "", whole, chosen), *(system for system in sweep if system.problem)]
+    one = replace(whole[0], labels=labels, cells=cells, sweep=whole, chosen=chosen)
+    return [one, *(system for system in sweep if system.problem)]
 
 
 def find(wanted: str, systems: Sequence[RankedSystem]) -> RankedSystem:
-    """By its name, or any part that is unambiguous. Whole labels come first: `map` is not `robust-map`."""
-    parts = wanted.split("/")
-    for matches in (
-        lambda system: wanted == system.name,
-        lambda system: f"/{wanted}/" in f"/{system.name}/",
-        lambda system: all(part in system.labels.values() for part in parts),
-        lambda system: all(
-            any(part in (label, label.partition("[")[0]) for label in system.labels.values())
-            for part in parts
-        ),
-        lambda system: all(part in system.name for part in parts),
-    ):
-        for among in (systems, [option for system in systems for option in system.sweep]):
-            found = list(filter(matches, among))
-            if len(found) == 1:
-                return found[0]
-            if found:
-                names = listing((system.name for system in found), 8)
-                raise InputError(f'"{wanted}" could be any of {len(found)} systems: {names}.')
-    known = {name for system in systems for name in (system.name, *system.labels.values())}
-    raise InputError(f'There is no system "{wanted}". {did_you_mean(wanted, known)}')
+    """One of the systems, or else a value of one's sweep."""
+    return find_system(wanted, systems, [option for system in systems for option in system.sweep])

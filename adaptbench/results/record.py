@@ -14,9 +14,10 @@ from pydantic import BaseModel
 
 from adaptbench import __version__
 from adaptbench.engine import Cell, Corpus
+from adaptbench.engine.added_systems import AddedCell
 from adaptbench.engine.graph.attempt import Failure
 from adaptbench.engine.plan import Plan
-from adaptbench.methods import Method
+from adaptbench.methods import Mark, Method
 from adaptbench.results.folder import CellResult, Repetition
 from adaptbench.results.metric_info import MetricInfo
 
@@ -25,12 +26,18 @@ def record_of(plan: Plan, failures: Mapping[str, Failure]) -> dict[str, Any]:
     """The content of run.json."""
     suite, experiment = plan.suite, plan.experiment
     libraries = {name: metadata.version(name) for name in ("numpy", "scipy", "soundfile", "soxr")}
+    outside = [cell.scoring for cell in plan.added if not cell.parts]
     record = {
         "name": suite.source.name,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": {"adaptbench": __version__, "python": platform.python_version(), **libraries},
         "task": experiment.task.name,
-        "suite": dict(suite.table) | {"sample_rate": experiment.rate, "protocol": dict(experiment.task)},
+        "suite": {
+            **dict(suite.table),
+            "sample_rate": experiment.rate,
+            "protocol": dict(experiment.task),
+            "outside": {each.entry: each.method.file for each in outside},
+        },
         "corpus": _corpus(plan.corpus),
         "background": plan.background and _corpus(plan.background),
         "caveats": list(dict.fromkeys(caveat for corpus in plan.corpora for caveat in corpus.caveats))
@@ -47,19 +54,38 @@ def record_of(plan: Plan, failures: Mapping[str, Failure]) -> dict[str, Any]:
         "folds": experiment.folds,
         "metrics": [{**asdict(MetricInfo.of(each)), "method": each} for each in suite.metrics],
         "axes": {
-            axis: {choice.label: vars(choice) for choice in choices} for axis, choices in suite.axes.items()
+            axis: {each.label: vars(each) for each in (*own, *(cell.choices[axis] for cell in plan.added))}
+            for axis, own in suite.axes.items()
         },
         "cells": [
             {
                 **cell.labels,
+                **_origin(cell, plan),
                 "failure": (failure := failure_of(plan, cell, failures)) and asdict(failure),
-                "marks": [asdict(mark) for mark in suite.marks(cell)],
+                "marks": [asdict(mark) for mark in dict.fromkeys(_marks(cell, plan))],
             }
-            for cell in plan.repeats
+            for cell in plan.measured
         ],
     }
     plain_record: dict[str, Any] = plain(record)
     return plain_record
+
+
+def _origin(cell: Cell, plan: Plan) -> dict[str, Any]:
+    if not isinstance(cell, AddedCell):
+        return {}
+    parts = [number for number, each in enumerate(plan.measured) if each in cell.parts]
+    return {"source": cell.source, "parts": parts}
+
+
+def _marks(cell: Cell, plan: Plan) -> Iterator[Mark]:
+    """A fusion bears those of its systems: one with a bound in it is a bound."""
+    if not isinstance(cell, AddedCell):
+        yield from plan.suite.marks(cell)
+        return
+    yield from cell.scoring.method.marks({axis: choice.method for axis, choice in cell.choices.items()})
+    for part in cell.parts:
+        yield from _marks(part, plan)
 
 
 def failure_of(plan: Plan, cell: Cell, failures: Mapping[str, Failure]) -> Failure | None:
@@ -68,7 +94,7 @@ def failure_of(plan: Plan, cell: Cell, failures: Mapping[str, Failure]) -> Failu
 
 def cell_results(plan: Plan, failures: Mapping[str, Failure]) -> Iterator[CellResult | None]:
     """One at a time, so that memory does not grow with the grid. None for a cell that failed anywhere."""
-    for cell, repeats in plan.repeats.items():
+    for cell, repeats in plan.measured.items():
         if failure_of(plan, cell, failures):
             yield None
         else:

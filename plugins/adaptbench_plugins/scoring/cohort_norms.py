@@ -10,6 +10,10 @@ from adaptbench import Floats, Normaliser, ScoreMatrix, State, Unsuitable
 Needs = tuple[Literal["cohort_models", "cohort_speech", "dev"], ...]
 
 
+class StandardScores:
+    """The scoring puts impostors' scores at about 0, with a standard deviation of about 1."""
+
+
 def standardised(scores: Floats, cohort: Floats | None, axis: int, top: int | None = None) -> Floats:
     """(scores - mean) / deviation, of the cohort's scores along `axis`, or of the `top` highest of them."""
     if cohort is None:
@@ -34,6 +38,7 @@ class ZNorm(Normaliser):
     The cohort's speech gets the background's condition, so it does not follow noise at test time.
     """
 
+    provides = (StandardScores,)
     needs: ClassVar[Needs] = ("cohort_speech",)
 
     def normalise(self, scores: ScoreMatrix, learned: State = None) -> ScoreMatrix:
@@ -52,6 +57,7 @@ class TNorm(Normaliser):
     A cohort of a few speakers gives a noisy σ.
     """
 
+    provides = (StandardScores,)
     needs: ClassVar[Needs] = ("cohort_models",)
 
     def normalise(self, scores: ScoreMatrix, learned: State = None) -> ScoreMatrix:
@@ -72,6 +78,7 @@ class SNorm(Normaliser):
     ((s - μ_model)/σ_model + (s - μ_test)/σ_test) / 2. Source: Kenny (2010). It shares their limits.
     """
 
+    provides = (StandardScores,)
     needs: ClassVar[Needs] = ("cohort_models", "cohort_speech")
 
     def normalise(self, scores: ScoreMatrix, learned: State = None) -> ScoreMatrix:
@@ -85,6 +92,7 @@ class AsNorm(Normaliser):
     them all, as `s-norm` does; the gain comes with cohorts of hundreds (see `protocol.cohort`).
     """
 
+    provides = (StandardScores,)
     needs: ClassVar[Needs] = ("cohort_models", "cohort_speech")
 
     top: int = Field(50, ge=2, description="How many of the closest cohort scores count.")

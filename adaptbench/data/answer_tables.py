@@ -1,0 +1,61 @@
+"""Tables of another tool's answers, from a file or a DataFrame."""
+
+import csv
+import io
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from adaptbench.base import Floats, InputError
+from adaptbench.data.corpus.text import read_text
+
+SEPARATORS = "\t;,"
+
+
+def read_table(path: Path, wanted: Collection[str]) -> pd.DataFrame:
+    """The `wanted` columns of a Parquet file, or of text under a header. Text stays text: `007` is not 7."""
+    try:
+        if path.suffix == ".parquet":
+            return columns_of(pd.read_parquet(path), wanted, str(path))
+        text = read_text(path).lstrip("\r\n")
+        header = text.partition("\n")[0]
+        separator = max(SEPARATORS, key=header.count)
+        names = next(csv.reader([header], delimiter=separator), [])
+        table = arrow_csv.read_csv(
+            io.BytesIO(text.encode()),
+            parse_options=arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            convert_options=arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except (OSError, ValueError, csv.Error) as error:
+        raise InputError(f"{path} cannot be read as a table: {error}") from None
+    frame = columns_of(table.to_pandas(), wanted, str(path))
+    return frame[(frame != "").any(axis=1)]  # a spreadsheet saves rows that were once used
+
+
+def columns_of(frame: pd.DataFrame, wanted: Collection[str], where: str) -> pd.DataFrame:
+    """Those of `wanted` that it has, in any case."""
+    frame = frame.rename(columns=lambda name: str(name).strip().lower())
+    frame = frame.loc[:, frame.columns.isin(wanted)]
+    for name in frame.columns[frame.columns.duplicated()]:
+        raise InputError(f'{where} has two columns called "{name}".')
+    return frame
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    return column.astype("string").fillna("").str.strip()
+
+
+def as_scores(column: pd.Series) -> Floats:
+    """NaN for what is neither a finite number nor `-inf`, which stands for a clip without speech."""
+    if not pd.api.types.is_numeric_dtype(column):
+        text = as_text(column).str.replace(",", ".").str.replace("−", "-")
+        try:
+            column = pd.Series(pa.array(text).cast(pa.float64()).to_numpy())
+        except pa.ArrowInvalid:  # slower, and not exact in the last digit
+            column = pd.to_numeric(text, errors="coerce")
+    scores = column.to_numpy(np.float64, na_value=np.nan)
+    return np.where(scores < np.inf, scores, np.nan)

@@ -1,0 +1,1 @@
+"""Ways to make one system from the answers of several."""

@@ -89,10 +89,10 @@ def _place_for_earlier(folder: Path, key: str) -> Path | None:
 
 def _report_failures(plan: Plan, failures: Mapping[str, Failure], workspace: Workspace) -> None:
     cells: dict[str, list[Failure]] = {}
-    for cell in plan.repeats:
+    for cell in plan.measured:
         if failure := failure_of(plan, cell, failures):
             cells.setdefault(str(failure), []).append(failure)
     for summary, alike in cells.items():
         workspace.say(
-            f"\n{alike[0].traceback}{len(alike)} of {len(plan.repeats)} cells failed in {summary}\n"
+            f"\n{alike[0].traceback}{len(alike)} of {len(plan.measured)} cells failed in {summary}\n"
         )

@@ -12,7 +12,7 @@ import click
 from adaptbench import __version__
 
 # Each is defined, under its own name, in the module of that name.
-COMMANDS = ("run", "report", "compare", "metrics", "show", "suites", "plugins", "corpus", "cache")
+COMMANDS = ("run", "report", "compare", "metrics", "export", "show", "suites", "plugins", "corpus", "cache")
 
 
 class _Commands(click.Group):

@@ -15,7 +15,18 @@ if TYPE_CHECKING:
     from adaptbench.registry import Registration
 
 # The registry's kinds, spelled out so that --help need not import it.
-KINDS = ("task", "corpus", "condition", "frontend", "model", "adaptation", "gate", "scoring", "metric")
+KINDS = (
+    "task",
+    "corpus",
+    "condition",
+    "frontend",
+    "model",
+    "adaptation",
+    "gate",
+    "scoring",
+    "fusion",
+    "metric",
+)
 
 
 @click.group()

@@ -192,6 +192,10 @@ class Experiment(ABC):
             self._pipelines[key] = Pipeline(self.graph, *methods, self._fold_data(fold), seed)
         return self._pipelines[key]
 
+    def updates(self, speaker: str) -> Sequence[Sequence[Clip]]:
+        """What the speaker adapts on at each step from 1 on."""
+        return self.sessions[speaker][self.timeline.adapted.start : self.timeline.adapted.stop]
+
     def trainable(self, clips: Sequence[Clip]) -> Sequence[Clip]:
         """Those of the clips that methods may be fitted on."""
         return clips

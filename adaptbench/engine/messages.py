@@ -30,7 +30,7 @@ def introduction(plan: Plan) -> Iterator[str]:
     counts = [count for fold in range(len(experiment.folds)) for count in experiment.trial_counts(fold)]
     trials = f"{min(counts):,}" if min(counts) == max(counts) else f"{min(counts):,} to {max(counts):,}"
     sizes = {
-        "cell": len(plan.repeats),
+        "cell": len(plan.measured),
         "step": experiment.timeline.steps,
         "fold": len(experiment.folds),
         "seed": len(seeds),
@@ -42,6 +42,7 @@ def introduction(plan: Plan) -> Iterator[str]:
 def unused_plugins(plan: Plan, registry: Registry) -> Iterator[str]:
     """Giving a plugin only makes its methods known, which is easily taken for adding them to the grid."""
     choices = [choice.method for choices in plan.suite.axes.values() for choice in choices]
+    choices += [cell.scoring.method for cell in plan.added if cell.parts]
     tops = [*choices, *plan.suite.metrics, *(corpus.source for corpus in plan.corpora)]
     if not {type(method) for top in tops for method in top.walk()} & set(registry.given):
         for method in registry.given:
@@ -59,7 +60,7 @@ def dry_run(plan: Plan) -> Iterator[str]:
                     line, 80, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
                 )
     yield "Cached  Cell"
-    for cell in plan.repeats:
+    for cell in plan.measured:
         stages = len(upstream(plan.targets(cell), stop=lambda _: False))
         yield f"{100 * (stages - len(missing(plan.targets(cell)))) // stages:5d}%  {cell}"
     total = len(upstream(plan.targets(), stop=lambda _: False))

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from adaptbench.base import InputError, Unsuitable, listing
+from adaptbench.engine.added_stages import measure_added
+from adaptbench.engine.added_systems import AddedCell, added_cells
 from adaptbench.engine.deployment.frontend import signature
 from adaptbench.engine.experiment import Corpora, Experiment, Outputs
 from adaptbench.engine.graph import Stage
@@ -75,6 +78,13 @@ class Plan:
     experiment: Experiment
     repeats: dict[Cell, list[Repeat]]
     """Seed by seed, and within a seed fold by fold."""
+    added: dict[AddedCell, list[Repeat]]
+    """The same for outside systems and fusions, which have no parts to keep."""
+
+    @cached_property
+    def measured(self) -> dict[Cell, list[Repeat]]:
+        """Every cell of the results."""
+        return dict([*self.repeats.items(), *self.added.items()])
 
     @property
     def corpora(self) -> list[Corpus]:
@@ -82,13 +92,13 @@ class Plan:
 
     def targets(self, cell: Cell | None = None) -> Iterator[Stage[Any]]:
         """The stages that a run folder is made from; or those of one cell."""
-        for repeats in [self.repeats[cell]] if cell else self.repeats.values():
+        for repeats in [self.measured[cell]] if cell else self.measured.values():
             for repeat in repeats:
                 yield from (self.experiment.trials(repeat.fold), repeat.outputs, repeat.figures)
                 yield from repeat.system.stages()
 
 
-def make_plan(source: SuiteSource, workspace: Workspace) -> Plan:
+def make_plan(source: SuiteSource, workspace: Workspace, grid_only: bool = False) -> Plan:
     suite = Suite.check(source, workspace.registry)
     table, where = suite.table, source.where
     if not table.corpus:
@@ -128,7 +138,18 @@ def make_plan(source: SuiteSource, workspace: Workspace) -> Plan:
         cell: [repeat(cell, seed, fold) for seed in table.seeds for fold in range(len(trials))]
         for cell in suite.cells
     }
-    return Plan(suite, corpus, background, experiment, repeats)
+
+    def added_repeat(cell: AddedCell, seed: int, fold: int) -> Repeat:
+        outputs = cell.outputs[seed, fold]
+        arguments = (suite.metrics, trials[fold], outputs, len(experiment.speakers))
+        figures = workspace.graph.stage(about, measure_added, *arguments)
+        return Repeat(seed, fold, outputs, figures, SystemParts(cell, seed, fold, {}, outputs))
+
+    added = {
+        cell: [added_repeat(cell, seed, fold) for seed in table.seeds for fold in range(len(trials))]
+        for cell in ([] if grid_only else added_cells(suite, experiment, workspace.registry))
+    }
+    return Plan(suite, corpus, background, experiment, repeats, added)
 
 
 def _refuse_oversize(suite: Suite, experiment: Experiment) -> None:

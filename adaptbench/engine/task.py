@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, TypeA
 
 from pydantic import ConfigDict, Field
 
+from adaptbench.base import Table
 from adaptbench.methods import Enrolment, Method
 
 if TYPE_CHECKING:
@@ -41,6 +42,10 @@ class Task(Method):
     """The column of its trials that says how much each counts in a figure, if they do not count alike."""
     trial_kinds: ClassVar[Mapping[str, str]] = {}
     """True-or-false columns of its trials that reports count, each with what to call those trials."""
+    answers: ClassVar[Mapping[str, type]] = {}
+    """The columns, each `float` or `str`, that an outside system or a fusion gives for each trial."""
+    answer_details: ClassVar[tuple[str, ...]] = ()
+    """Further outputs that a fusion may read and give. They must not depend on the references."""
 
     sessions: int | None = Field(None, ge=1, description="Each speaker's first so many. Default: the median.")
     test: Annotated[int, Field(ge=1)] | Literal["next", "remaining", "all"] | None = Field(
@@ -69,6 +74,10 @@ class Task(Method):
     @abstractmethod
     def system(self, trained: "TrainedSystem") -> "System":
         """What `load_system` returns."""
+
+    def outputs_from(self, table: Table) -> Table:
+        """All the outputs that follow from one fold's trials and `answers`, such as decisions and marks."""
+        return {name: table[name] for name in (*self.answers, *self.answer_details) if name in table}
 
     def sections(self, standings: "Standings") -> Iterable["Section"]:
         """Its own parts of the report. They are stored with the run, so reading it needs no plugin."""

@@ -52,6 +52,9 @@ class UtteranceTask(Task):
         """Further columns, from the references and the answers together."""
         return {}
 
+    def outputs_from(self, table: Table) -> Table:
+        return {**super().outputs_from(table), **self.mark(table)}
+
     def experiment(self, corpora: Corpora) -> "UtteranceExperiment":
         return UtteranceExperiment(self, corpora)
 
@@ -127,10 +130,6 @@ class UtteranceExperiment(Experiment):
 
     def columns(self, cell: Cell) -> set[str]:
         return set(self.task.columns)
-
-    def updates(self, speaker: str) -> Sequence[Sequence[Clip]]:
-        """What the speaker adapts on at each step from 1 on."""
-        return [self.sessions[speaker][number] for number in self.timeline.adapted]
 
     def references(self, clips: Sequence[Clip], fold: int) -> Table:
         table = self.task.references([clip.utterance for clip in clips])

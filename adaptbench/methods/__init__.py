@@ -7,6 +7,7 @@ from adaptbench.methods.context import Claim, Context
 from adaptbench.methods.corpus import CorpusSource, Note
 from adaptbench.methods.frontend import AudioStep, Extractor, FeatureStep, FrontEnd, FrontEndChain, Signal
 from adaptbench.methods.functions import audio_step, extractor, feature_step
+from adaptbench.methods.fusion import Fusion, ScoreFusion
 from adaptbench.methods.gate import Gate, GateScores
 from adaptbench.methods.mark import Mark
 from adaptbench.methods.method import ROLES, InputPath, Method, Role, Setting
@@ -58,6 +59,7 @@ __all__ = [
     "Frames",
     "FrontEnd",
     "FrontEndChain",
+    "Fusion",
     "Gate",
     "GateScores",
     "InputPath",
@@ -73,6 +75,7 @@ __all__ = [
     "RecogniserChain",
     "Reviser",
     "Role",
+    "ScoreFusion",
     "ScoreMatrix",
     "Scorer",
     "ScorerChain",

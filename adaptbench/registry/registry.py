@@ -18,7 +18,18 @@ from adaptbench.methods.method import kebab_case
 from adaptbench.registry import hooks
 from adaptbench.registry.loose import load_files
 
-KINDS = ("task", "corpus", "condition", "frontend", "model", "adaptation", "gate", "scoring", "metric")
+KINDS = (
+    "task",
+    "corpus",
+    "condition",
+    "frontend",
+    "model",
+    "adaptation",
+    "gate",
+    "scoring",
+    "fusion",
+    "metric",
+)
 
 Plugin: TypeAlias = str | PathLike[str] | type[Method]
 

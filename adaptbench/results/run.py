@@ -180,16 +180,17 @@ class Run:
     def _measure(self, metric: "Metric") -> MetricInfo:
         from adaptbench.engine.measure import measure_table
 
-        def measured(table: Table) -> Measured:
-            if absent := sorted(set(metric.columns) - set(table)):
-                raise InputError(f"{metric.name} reads {listing(absent)}, which {self.folder} does not hold.")
-            return measure_table([metric], table, len(self.record["speakers"]))[metric.column]
-
-        by_cell = {
-            number: by_fold([measured(table) for table in self.tables(number)], len(self._folds))
-            for number, cell in enumerate(self.record["cells"])
-            if not cell["failure"]
-        }
+        by_cell, absent = {}, set()
+        for number in (number for number, cell in enumerate(self.record["cells"]) if not cell["failure"]):
+            tables = list(self.tables(number))
+            # An outside system may lack a column that the others have, and is then left blank.
+            if not (absent := set(metric.columns) - set(tables[0])):
+                figures = [measure_table([metric], each, len(self.record["speakers"])) for each in tables]
+                by_cell[number] = by_fold([each[metric.column] for each in figures], len(self._folds))
+        if absent and not by_cell:
+            raise InputError(
+                f"{metric.name} reads {listing(sorted(absent))}, which {self.folder} does not hold."
+            )
         info = MetricInfo.of(metric)
         self._measured[info] = by_cell_number(by_cell, self.record)
         return info

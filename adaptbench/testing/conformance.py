@@ -14,6 +14,7 @@ from adaptbench.methods import (
     Condition,
     CorpusSource,
     FrontEnd,
+    Fusion,
     Gate,
     Method,
     Metric,
@@ -22,7 +23,7 @@ from adaptbench.methods import (
 )
 from adaptbench.registry import build_method
 from adaptbench.registry.hooks import methods_defined_in
-from adaptbench.testing import figures, signals, speakers, tasks
+from adaptbench.testing import figures, fusions, signals, speakers, tasks
 from adaptbench.testing.checks import Fault, blamed
 from adaptbench.testing.fixtures import Fixture, not_installed, placements
 
@@ -97,6 +98,8 @@ def _try(method: Method, fixture: Fixture) -> None:
             speakers.try_gate(method, fixture)
         case Normaliser():
             speakers.try_normaliser(method)
+        case Fusion():
+            fusions.try_fusion(method, fixture)
         case Metric():
             figures.try_metric(method, fixture)
         case _:

@@ -21,6 +21,7 @@ from adaptbench.methods import (
     Metric,
     Model,
     Recogniser,
+    ScoreFusion,
     Scorer,
 )
 from adaptbench.methods.method import kebab_case
@@ -29,6 +30,7 @@ from adaptbench.registry.usage import first_run
 
 _BASES: dict[str, type[Method]] = {
     "recogniser": Recogniser,
+    "fusion": ScoreFusion,
     **{
         each.kind: each
         for each in (Task, CorpusSource, Condition, FeatureStep, Model, Adaptation, Gate, Scorer, Metric)

@@ -54,6 +54,13 @@ class SuiteTable(BaseModel):
     models: dict[str, Any] = {}
     adaptations: dict[str, Any] = {}
     scorings: dict[str, Any] = {}
+    outside: dict[str, Any] = {}
+    fusions: dict[str, Any] = {}
+
+    @property
+    def has_grid(self) -> bool:
+        """A suite may hold outside systems alone."""
+        return bool(self.frontends or self.adaptations or not self.outside)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +111,7 @@ class Suite:
         grammar, axes = EntryParser(registry, source.folder), {}
         for axis, kind in AXES.items():
             entries = getattr(table, f"{axis}s")
-            if not entries:
+            if not entries and table.has_grid:
                 raise InputError(f"{where}: [{axis}s] needs at least one entry.")
             axes[axis] = [
                 choice
@@ -120,7 +127,8 @@ class Suite:
         _refuse_repeats((metric.column for metric in metrics), f"{where}: metrics")
         protocol = build_method(task, table.protocol, source.folder, f"{where}: protocol")
         suite = cls(source, table, protocol, axes, metrics, _cells(axes, table, "audio", where))
-        suite.marks(suite.cells[0])  # a rule that names nothing is refused before any work
+        for cell in suite.cells[:1]:
+            suite.marks(cell)  # a rule that names nothing is refused before any work
         return suite
 
     def marks(self, cell: Cell) -> list[Mark]:
@@ -175,7 +183,7 @@ def _cells(axes: Mapping[str, list[Choice]], table: SuiteTable, corpus: str, whe
         for cell in starmap(Cell, sorted(chosen, key=lambda choices: [place[each] for each in choices]))
         if not any(all(getattr(cell, axis) in found for axis, found in rule.items()) for rule in exclude)
     ]
-    if not cells:
+    if not cells and table.has_grid:
         raise InputError(f"{where}: {'include with ' if table.include else ''}exclude leaves no cell to run.")
     return cells
 

@@ -81,6 +81,11 @@ def load_system(
 def _labels(run: Run, name: str | None, fold: int | None) -> Mapping[str, str]:
     standings = run.standings()
     system = standings.systems[0] if name is None else standings.find(name)
+    if system.source:
+        raise InputError(
+            f"{system.name} cannot be loaded: a run keeps only the answers of a fusion or an outside system. "
+            f"Name one of: {listing(each.name for each in standings.systems if not each.source)}."
+        )
     # Each fold's dev speakers decide a sweep for themselves.
     chosen = system.chosen or [system]
     return chosen[fold if fold and 0 < fold < len(chosen) else 0].labels

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from pydantic import Field, model_validator
 
 from adaptbench import InputPath, ScoreMatrix, Task
+from adaptbench.base import Table
 from adaptbench.engine import Corpora, Experiment, Speakers, Timeline, TrainedSystem
 from adaptbench.methods import Enrolment
 from adaptbench.report import Section
+from adaptbench_plugins.tasks.verification.decisions import decide
 from adaptbench_plugins.tasks.verification.experiment import VerificationExperiment
 from adaptbench_plugins.tasks.verification.intrusion import Attacks
 from adaptbench_plugins.tasks.verification.threshold import Threshold
@@ -65,6 +67,7 @@ class Verification(Task):
     fewest_targets = 2
     trial_noun = "trials"
     trial_kinds: ClassVar[Mapping[str, str]] = {"target": "target trials"}
+    answers: ClassVar[Mapping[str, type]] = {"score": float}
 
     impostors: Speakers = Field(0, description="Speakers who are tested but never enrol.")
     same_text: bool = Field(False, description="A model for each speaker and text, tried only on that text.")
@@ -91,6 +94,10 @@ class Verification(Task):
         complete = sum(count >= sessions for count in session_counts.values())
         dev = max(2, round(complete * _DEV_SHARE)) if self.far and not self.dev else self.dev
         return self.model_copy(update={"sessions": sessions, "dev": dev})
+
+    def outputs_from(self, table: Table) -> Table:
+        scores = table["score"]
+        return {"score": scores, **(decide(self.threshold, scores, table) if self.threshold else {})}
 
     def for_deployment(self) -> Self:
         return type(self)()

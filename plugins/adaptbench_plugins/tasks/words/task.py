@@ -46,6 +46,8 @@ class WordRecognition(UtteranceTask):
             "adaptations": {"usual": "map", "none": "none"},
         },
     )
+    answers: ClassVar[Mapping[str, type]] = {"hypothesis": str}
+    answer_details = ("confidences",)
     columns = (
         "reference",
         "words",
@@ -107,6 +109,10 @@ class WordRecognition(UtteranceTask):
         marks = [edits(said.split(), recognised.split()) for said, recognised in pairs]
         errors = np.array([len(each) - each.count("C") for each in marks], np.int32)
         return {"edits": np.array(marks), "errors": errors}
+
+    def outputs_from(self, table: Table) -> Table:
+        spelt = [" ".join(filter(is_word, self.spelt(each).split())) for each in table["hypothesis"].tolist()]
+        return super().outputs_from({**table, "hypothesis": np.array(spelt)})
 
     def for_deployment(self) -> Self:
         return super().for_deployment().model_copy(update={"seconds": (), "unknown_words": 0})

@@ -3,17 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from adaptbench.base import Floats, Ints, Mask
-from adaptbench.data import Features
+from adaptbench.data import Features, Words
 from adaptbench.toolkit.hmm.emissions import Emissions, Mixtures
 from adaptbench.toolkit.hmm.network import Network
-from adaptbench.toolkit.hmm.viterbi import batches, padded_rows
+from adaptbench.toolkit.hmm.topology import Topology
+from adaptbench.toolkit.hmm.viterbi import Paths, batches, padded_rows
 
 _BATCH_CELLS = 1_500_000
 _GROUP_FRAMES = 2048
+_PIECE_FRAMES = 500
+_NO_WORD = "no word of any lexicon"
 _NEGLIGIBLE = np.float32(1e-8)
 
 
@@ -40,6 +44,13 @@ class TranscriptGroup:
         merged: Floats = np.eye(len(self.log_densities), dtype=np.float32)[:, self.state_of_node] @ own.T
         merged *= merged > _NEGLIGIBLE
         return merged
+
+    def by_gaussian(self, posteriors: Floats, weights: Floats | None) -> Floats:
+        """(Gaussians, frames), times the frames' weights. It uses up `relative_densities`."""
+        own = self.by_state(posteriors)
+        if weights is not None:
+            own *= weights[self.rows.ravel()]
+        return self.mixtures.shared_out(own, self.relative_densities)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,3 +102,25 @@ def transcribed_batches(
                 )
         joined = Network.join(list(alike), [len(members) for members in alike.values()])
         yield Batch(groups, np.concatenate(list(alike.values())), joined, densities, np.concatenate(levels))
+
+
+def in_pieces(topology: Topology, words: Words, path: Paths) -> list[tuple[int, Words]]:
+    """The first frame and the words of each piece of one utterance, given its best path.
+
+    A cut waits a while for a pause, where no phone loses its neighbour. With no path there are no cuts,
+    and no words that could be aligned.
+    """
+    network, said = topology.transcribed(words), topology.aligned_labels(words)
+    if network is None or not np.isfinite(path.scores[0]):
+        return [(0, (_NO_WORD,))]
+    _, chains, starts, _ = path.segments()
+    cuts, passed = [(0, 0)], 0
+    for chain, start in zip(chains.tolist(), starts.tolist(), strict=True):
+        source, waited = network.sources[chain], start - cuts[-1][0]
+        moves_on = source != network.targets[chain]
+        # An unknown word's units and the pauses among them loop at one hub, so they stay with that word.
+        inside = passed and not topology.knows(said[passed - 1])
+        if waited > (2 * _PIECE_FRAMES if moves_on else _PIECE_FRAMES) and (moves_on or not inside):
+            cuts.append((start, passed))
+        passed += moves_on
+    return [(start, said[first:end]) for (start, first), (_, end) in pairwise([*cuts, (0, len(said))])]

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from adaptbench.base import Floats, Ints, blocks, offsets_of
-from adaptbench.toolkit.gmm import Expansion, Gaussians
+from adaptbench.toolkit.gmm import Expansion, Gaussians, Statistics, normalise_columns
 from adaptbench.toolkit.gmm.kernel import LEAST_LOG_POSTERIOR
 
 _BLOCK_CELLS = 200_000
@@ -76,3 +76,25 @@ class Emissions:
         for block in blocks(len(frames), max(256, _BLOCK_CELLS // len(every.gaussians))):
             scores[:, block] = every.densities(self.expansion.terms(frames[block]))[0].take(in_order, axis=0)
         return scores
+
+
+class AlignedFrames:
+    """Frames whose states are settled. EM on them scores each against one state, and needs no search."""
+
+    def __init__(self, frames: Floats, states: Ints, gaussians: Gaussians) -> None:
+        """A frame whose state is -1 is left out."""
+        order = np.argsort(states, kind="stable")
+        self._expansion = Expansion.around(gaussians)
+        bounds = np.searchsorted(states[order], np.arange(np.asarray(gaussians.mixtures).max() + 2))
+        self._terms = [self._expansion.terms(frames[order[first:end]]) for first, end in pairwise(bounds)]
+
+    def statistics(self, gaussians: Gaussians) -> Statistics:
+        coefficients = self._expansion.coefficients(gaussians).astype(np.float32)
+        sums, total = np.zeros(coefficients.shape), 0.0
+        for state, terms in enumerate(self._terms):
+            own = np.flatnonzero(gaussians.mixtures == state)
+            densities = coefficients[own] @ terms
+            log_likelihoods, totals = normalise_columns(densities)
+            sums[own] = (densities / totals) @ terms.T
+            total += log_likelihoods.sum(dtype=np.float64)
+        return self._expansion.statistics(sums, total)

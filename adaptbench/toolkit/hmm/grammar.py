@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, Self, TypeAlias
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from adaptbench.base import Floats, Ints, Stored
 from adaptbench.data import Words, is_word
-from adaptbench.toolkit.hmm.network import Chain, Link, Network
+from adaptbench.toolkit.hmm.network import Link, Network
 from adaptbench.toolkit.hmm.topology import Topology
 
 GrammarKind: TypeAlias = Literal["auto", "isolated", "loop", "bigram"]
@@ -57,6 +58,7 @@ class Grammar(Stored):
         totals = np.bincount(before, self.counts) + kinds
         return (self.counts + kinds[before] * unigram[after]) / totals[before], kinds / totals, unigram
 
+    @lru_cache(maxsize=2)  # noqa: B019 (every speaker's model searches the same one)
     def network(
         self,
         topology: Topology,
@@ -68,23 +70,28 @@ class Grammar(Stored):
         kind = self.kind if kind == "auto" else kind
         if kind == "bigram" or (kind == "auto" and not self.isolated):
             return self._bigram_network(topology, weight, penalty)
-        end = 0 if kind == "loop" else 1
-        cost = weight * np.log(len(self.words) + 1) + penalty if kind == "loop" else 0.0
-        chains = [chain for word in self.words for chain in topology.said(word, 0, end, -cost)]
-        return Network.of([*chains, *(chain for hub in {0, end} for chain in topology.pauses(hub))], end)
+        if kind == "loop":
+            return self._loop_network(topology, weight * np.log(len(self.words) + 1) + penalty)
+        chains = [chain for word in self.words for chain in topology.said(word, 0, 1)]
+        return Network.of([*chains, *topology.pauses(0), *topology.pauses(1)], 1)
+
+    def _loop_network(self, topology: Topology, cost: float) -> Network:
+        if not topology.trees:
+            return topology.connected([(word, 0, 0, -cost) for word in self.words], [0], 0)
+        # Through a hub of links, or every word's end would need a link to every word's start.
+        links = [Link(0, 1, 0.0), Link(1, 2, 0.0), Link(0, 3, 0.0)]
+        return topology.connected([(word, 2, 0, -cost) for word in self.words], [0], 3, links)
 
     def _bigram_network(self, topology: Topology, weight: float, penalty: float) -> Network:
         """Hub `n` follows word `n`, and a pause there keeps it. Unseen pairs all pass one back-off hub."""
         size = len(self.words) + 1
         back_off, end = size, 2 * size
         leads_to = [end, *range(size + 1, end)]
-        chains: list[Chain] = [chain for hub in range(size) for chain in topology.pauses(hub)]
-        for number, word in enumerate(self.words, 1):
-            chains += topology.said(word, leads_to[number], number, -penalty)
+        words = [(word, leads_to[number], number, -penalty) for number, word in enumerate(self.words, 1)]
         seen, spare, unigram = (weight * np.log(shares) for shares in self.bigram())
         links = [
             Link(word, leads_to[after], log) for (word, after), log in zip(self.pairs, seen, strict=True)
         ]
         links += [Link(word, back_off, log) for word, log in enumerate(spare)]
         links += [Link(back_off, leads_to[word], log) for word, log in enumerate(unigram)]
-        return Network.of(chains, end, links)
+        return topology.connected(words, range(size), end, links)

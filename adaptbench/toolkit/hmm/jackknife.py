@@ -60,11 +60,6 @@ def _grouped(background: Background) -> list[Speech]:
 def _knowing_only(hmms: HmmSet, grammar: Grammar) -> HmmSet:
     """States that only other words use are switched off, or a filler would still know those words."""
     topology, gaussians = hmms.topology, hmms.gaussians
-    used = [
-        state
-        for word in (*grammar.words, *topology.fillers)
-        for chain in topology.said(word, 0, 0)
-        for state in chain.states
-    ]
+    used = grammar.network(topology).states
     weights = np.where(np.isin(np.asarray(gaussians.mixtures), used), gaussians.weights, _NEVER)
     return replace(hmms, gaussians=replace(gaussians, weights=weights), grammar=grammar)

@@ -12,7 +12,8 @@ from adaptbench.base import Floats, Ints, owners, sum_by_utterance
 from adaptbench.data import Speech
 from adaptbench.methods import DecoderInput
 from adaptbench.toolkit.gmm import AcousticModel, Covariance, Statistics
-from adaptbench.toolkit.hmm.alignment import Batch, transcribed_batches
+from adaptbench.toolkit.hmm.alignment import Batch, in_pieces, transcribed_batches
+from adaptbench.toolkit.hmm.beam import BeamSearch
 from adaptbench.toolkit.hmm.emissions import Emissions
 from adaptbench.toolkit.hmm.forward import Occupancy, forward_backward
 from adaptbench.toolkit.hmm.grammar import Grammar
@@ -22,6 +23,8 @@ from adaptbench.toolkit.hmm.topology import UNKNOWN, Topology
 from adaptbench.toolkit.hmm.viterbi import Paths, best_paths, search
 
 _STAY_RANGE = (0.05, 0.995)
+_EXACT_CELLS = 10_000_000
+_ALIGNMENT_BEAM = 1000.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +82,7 @@ class HmmSet(AcousticModel):
         So an utterance's frames sum to its forward log-likelihood. Where an utterance cannot be aligned,
         each frame has the log density of the state that fits it best.
         """
-        speech = self.labelled(speech)
+        speech = self._alignable(speech)
         offsets, lengths = speech.features.offsets, speech.features.lengths
         values, totals = np.zeros(len(speech.frames)), np.full(len(speech), -np.inf)
         for batch, occupancy in self._occupancies(speech):
@@ -95,6 +98,18 @@ class HmmSet(AcousticModel):
     def statistics(self, speech: Speech, second: Covariance | None = None) -> Statistics:
         return self.expected(speech, second)[0]
 
+    def averaged(self, speech: Speech, values: Floats) -> Floats:
+        """(frames, columns): the Gaussians' rows of `values`, summed with each frame's posteriors."""
+        speech, values = self._alignable(speech), values.astype(np.float32)
+        result = np.zeros((len(speech.frames), values.shape[1]), np.float32)
+        for batch, occupancy in self._occupancies(speech):
+            occupancy.posteriors[:, batch.network.nodes_of(UNKNOWN)] = 0
+            for group in batch.groups:
+                posteriors = group.by_gaussian(occupancy.posteriors, speech.weights)
+                own = posteriors.T @ values[group.mixtures.gaussians]
+                result[group.rows[group.real]] = own[group.real.ravel()]
+        return result
+
     def re_estimated(self, speech: Speech) -> tuple[Self, Statistics]:
         """One Baum-Welch iteration. Unlike `trained`, it moves the transitions too."""
         statistics, transitions = self.expected(speech, self.gaussians.covariance)
@@ -102,7 +117,7 @@ class HmmSet(AcousticModel):
 
     def expected(self, speech: Speech, second: Covariance | None) -> tuple[Statistics, Floats]:
         """The transitions' counts are (2, states): the visits to each state, and the frames spent in it."""
-        speech = self.labelled(speech)
+        speech = self._alignable(speech)
         expansion = self._emissions.expansion
         wanted = replace(expansion, products=second)
         sums = np.zeros((len(self.gaussians), wanted.size))
@@ -115,10 +130,7 @@ class HmmSet(AcousticModel):
             visits += np.bincount(batch.network.states, occupancy.visits, len(visits))
             frames += np.bincount(batch.network.states, occupancy.posteriors.sum(axis=0), len(visits))
             for group in batch.groups:
-                rows, posteriors = group.rows.ravel(), group.by_state(occupancy.posteriors)
-                if speech.weights is not None:
-                    posteriors *= speech.weights[rows]
-                posteriors = group.mixtures.shared_out(posteriors, group.relative_densities)
+                rows, posteriors = group.rows.ravel(), group.by_gaussian(occupancy.posteriors, speech.weights)
                 reusable = second in (None, expansion.products)
                 terms = group.terms[: wanted.size] if reusable else wanted.terms(speech.frames[rows])
                 sums[group.mixtures.gaussians] += posteriors @ terms.T
@@ -135,8 +147,12 @@ class HmmSet(AcousticModel):
     def aligned(self, speech: Speech) -> Paths:
         """The best path through each utterance's words. Its `chains` count in `topology.transcribed`."""
         speech = self.labelled(speech)
-        paths = Paths.none(speech.features.offsets)
-        for batch in self._batches(speech):
+        paths, networks = Paths.none(speech.features.offsets), self._networks(speech)
+        for utterance, network in self._too_long(speech):
+            scores = self.state_scores(speech.take([utterance])).T
+            paths.put(utterance, *BeamSearch(network, self.stay).best_path(scores, _ALIGNMENT_BEAM))
+            networks[utterance] = None
+        for batch in transcribed_batches(self._emissions, networks, speech.features):
             lengths = speech.features.lengths[batch.utterances, None]
             totals, states, chains = search(
                 batch.network, self.stay, iter(batch.emissions[..., None]), lengths
@@ -160,11 +176,27 @@ class HmmSet(AcousticModel):
     def _networks(self, speech: Speech) -> list[Network | None]:
         return [self.topology.transcribed(words) for words in speech.labels or ()]
 
-    def _batches(self, speech: Speech) -> Iterator[Batch]:
-        return transcribed_batches(self._emissions, self._networks(speech), speech.features)
+    def _too_long(self, speech: Speech) -> list[tuple[int, Network]]:
+        """The utterances for which a table of every frame and node would not fit."""
+        pairs = enumerate(zip(self._networks(speech), speech.features.lengths.tolist(), strict=True))
+        return [(n, own) for n, (own, frames) in pairs if own and frames * len(own.states) > _EXACT_CELLS]
+
+    def _alignable(self, speech: Speech) -> Speech:
+        """The `labelled` speech, with utterances that are too long cut between words on their best path."""
+        speech = self.labelled(speech)
+        if not (too_long := self._too_long(speech)):
+            return speech
+        pieces = [[(0, words)] for words in speech.labels or ()]
+        for utterance, _ in too_long:
+            alone = speech.take([utterance])
+            pieces[utterance] = in_pieces(self.topology, pieces[utterance][0][1], self.aligned(alone))
+        offsets = speech.features.offsets
+        starts = [offset + start for offset, own in zip(offsets, pieces, strict=False) for start, _ in own]
+        features = replace(speech.features, offsets=np.array([*starts, offsets[-1]]), sessions=None)
+        return Speech(features, tuple(words for own in pieces for _, words in own), speech.weights)
 
     def _occupancies(self, speech: Speech) -> Iterator[tuple[Batch, Occupancy]]:
-        for batch in self._batches(speech):
+        for batch in transcribed_batches(self._emissions, self._networks(speech), speech.features):
             lengths = speech.features.lengths[batch.utterances]
             yield batch, forward_backward(batch.network, self.stay, batch.emissions, lengths)
 

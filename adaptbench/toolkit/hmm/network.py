@@ -7,10 +7,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from adaptbench.base import Floats, Ints, offsets_of, rows_of
+from adaptbench.base import Floats, Ints, Mask, offsets_of, rows_of
 
 IMPOSSIBLE = np.float32(-1e30)
 """The log of zero. It is finite so that the difference of two is never NaN."""
+CONTINUED = "<continued>"
+"""The name of a chain that carries on the word which an earlier chain began."""
+_CHEAP_PADDING = 100
 
 
 class Chain(NamedTuple):
@@ -58,12 +61,12 @@ class Network:
     starts: Ints
     """The first hub of each part. A network has one part, until it is joined with others."""
     ends: Ints
-    """The last hub of each part, where its paths end."""
+    """The hub at which each part's paths end."""
     links: Sequence[Link] = field(default=())
 
     @classmethod
     def of(cls, chains: Sequence[Chain], end: int, links: Sequence[Link] = ()) -> Self:
-        """Paths lead from hub 0 to hub `end`, which is the last."""
+        """Paths lead from hub 0 to hub `end`."""
         names, states, sources, targets, weights = zip(*chains, strict=True)
         nodes = np.array([state for chain in states for state in chain])
         offsets = offsets_of([len(chain) for chain in states])
@@ -76,26 +79,41 @@ class Network:
         chosen = np.repeat(np.arange(len(parts)), copies)
         chains, chain_offsets = rows_of(offsets_of([len(part.names) for part in parts]), chosen)
         nodes, _ = rows_of(offsets_of([len(part.states) for part in parts]), chosen)
-        hubs = offsets_of(np.array([part.ends[0] + 1 for part in parts])[chosen])
+        hubs = offsets_of(np.array([part.hubs for part in parts])[chosen])
         shift = np.repeat(hubs[:-1], np.diff(chain_offsets))
         return cls(
-            sum((part.names * count for part, count in zip(parts, copies, strict=True)), ()),
+            tuple(name for part, count in zip(parts, copies, strict=True) for name in part.names * count),
             np.concatenate([part.states for part in parts])[nodes],
             offsets_of(np.concatenate([part.offsets[1:] - part.offsets[:-1] for part in parts])[chains]),
             np.concatenate([part.sources for part in parts])[chains] + shift,
             np.concatenate([part.targets for part in parts])[chains] + shift,
             np.concatenate([part.weights for part in parts])[chains],
             hubs[:-1],
-            hubs[1:] - 1,
+            hubs[:-1] + np.array([part.ends[0] for part in parts])[chosen],
         )
 
     @property
     def chains(self) -> int:
         return len(self.sources)
 
+    @cached_property
+    def hubs(self) -> int:
+        return 1 + int(np.concatenate([self.sources, self.targets, self.ends, *self.link_table[:2]]).max())
+
     @property
     def points(self) -> int:
-        return self.chains + int(self.ends[-1]) + 1
+        return self.chains + self.hubs
+
+    @cached_property
+    def opens(self) -> Mask:
+        """(chains,): which start a word or a pause."""
+        return np.array([name != CONTINUED for name in self.names])
+
+    @cached_property
+    def link_table(self) -> tuple[Ints, Ints, Floats]:
+        """The links' sources, targets and weights."""
+        sources, targets, weights = np.array(self.links, np.float64).reshape(-1, 3).T
+        return sources.astype(int), targets.astype(int), weights
 
     def nodes_of(self, name: str) -> Ints:
         """The nodes of every chain of this name."""
@@ -104,10 +122,10 @@ class Network:
     @cached_property
     def ways(self) -> tuple[Ints, Floats, Ints]:
         """The sources and weights of the ways into every point, and each point's offset among them."""
-        links = np.array(self.links, np.float64).reshape(-1, 3)
-        sources = np.concatenate([np.arange(self.chains), links[:, 0].astype(int) + self.chains])
-        targets = np.concatenate([self.targets, links[:, 1].astype(int)]) + self.chains
-        weights = np.concatenate([np.zeros(self.chains), links[:, 2]]).astype(np.float32)
+        links = self.link_table
+        sources = np.concatenate([np.arange(self.chains), links[0] + self.chains])
+        targets = np.concatenate([self.targets, links[1]]) + self.chains
+        weights = np.concatenate([np.zeros(self.chains), links[2]]).astype(np.float32)
         order = np.argsort(targets, kind="stable")
         return sources[order], weights[order], offsets_of(np.bincount(targets, minlength=self.points))
 
@@ -130,7 +148,17 @@ class Network:
         while not known.all():
             waiting = np.diff(offsets_of((~known[sources]).astype(int))[offsets])
             ready = np.flatnonzero(~known & (waiting == 0))
-            sizes = np.log2(degrees[ready]).astype(int) // 3
+            sizes = _layer_sizes(degrees[ready])
             rounds.append([self.layer(ready[sizes == size]) for size in np.unique(sizes)])
             known[ready] = True
         return rounds
+
+
+def _layer_sizes(degrees: Ints) -> Ints:
+    """How many ways each point is padded to. A few points join a larger layer, which saves a gather."""
+    sizes, current = degrees.copy(), degrees.max()
+    for degree in np.unique(degrees)[::-1]:
+        if (current - degree) * np.count_nonzero(degrees == degree) > _CHEAP_PADDING:
+            current = degree
+        sizes[degrees == degree] = current
+    return sizes

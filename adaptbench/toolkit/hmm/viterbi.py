@@ -1,4 +1,4 @@
-"""The Viterbi search, exact, for many utterances at once."""
+"""The Viterbi search: exact and for many utterances at once, or with a beam where that would not fit."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,12 +8,16 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from adaptbench.base import Floats, Ints, Mask, owners, rows_of
+from adaptbench.toolkit.hmm.beam import BEAM, BeamSearch
 from adaptbench.toolkit.hmm.network import IMPOSSIBLE, Layer, Network
 from adaptbench.toolkit.hmm.noise_axis import NoiseAxis
 
 # A frame's scores should stay in the processor's cache, and a batch's back-pointers in memory.
 _FRAME_CELLS = 40_000
 _BATCH_CELLS = 20_000_000
+# Past either of these a search has a beam, unless it is told otherwise.
+_EXACT_NODES = 30_000
+_EXACT_CELLS = 50_000_000
 
 Watch: TypeAlias = Callable[[Ints, Floats, Floats], None]
 """Is shown some frames' rows, and the best scores there of all nodes and all points, a column a frame."""
@@ -29,7 +33,7 @@ class Paths:
     states: Ints
     """(frames,), -1 in an utterance that has no path."""
     chains: Ints
-    """(frames,), the chain that the path enters at this frame, or -1."""
+    """(frames,), the chain by which the path enters a word or pause at this frame, or -1."""
 
     @classmethod
     def none(cls, offsets: Ints) -> Self:
@@ -43,6 +47,11 @@ class Paths:
         frame = np.arange(len(rows)) - offsets[column]
         self.scores[utterances] = scores
         self.states[rows], self.chains[rows] = states[frame, column], chains[frame, column]
+
+    def put(self, utterance: int, score: float, states: Ints, chains: Ints) -> None:
+        """Enter one utterance's path."""
+        rows = slice(*self.offsets[utterance : utterance + 2])
+        self.scores[utterance], self.states[rows], self.chains[rows] = score, states, chains
 
     def shortfall(self, scores: Floats) -> Floats:
         """How far each frame's log density on its path falls short of the best in `scores`."""
@@ -83,8 +92,12 @@ def best_paths(
     offsets: Ints,
     watch: Watch | None = None,
     noise_moves: Floats | None = None,
+    beam: float | None = None,
 ) -> Paths:
     """Search one network with every utterance. `scores` are log densities, (states, frames).
+
+    Paths that fall `beam` behind the best are dropped; 0 drops none. By default the search is exact, except
+    for a large network or a long utterance. A search that is watched, or has a noise, is always exact.
 
     With `noise_moves`, a noise's transition probabilities, the search has three dimensions. Row
     `n × states + s` of `scores` is then speech state `s` in noise state `n`, and the paths' `states`
@@ -93,7 +106,15 @@ def best_paths(
     paths, lengths = Paths.none(offsets), np.diff(offsets)
     noises = 1 if noise_moves is None else len(noise_moves)
     by_frame = np.ascontiguousarray(scores.T).reshape(-1, noises, len(stay))
-    for batch in batches(lengths, np.full(len(lengths), noises * len(network.states)), _BATCH_CELLS):
+    nodes = len(network.states)
+    large = (nodes > _EXACT_NODES) | (lengths * nodes > _EXACT_CELLS) if beam is None else beam > 0
+    pruned = large & (lengths > 0) & (watch is None and noise_moves is None)
+    if pruned.any():
+        searcher = BeamSearch(network, stay)
+        for utterance in np.flatnonzero(pruned).tolist():
+            own = slice(*offsets[utterance : utterance + 2])
+            paths.put(utterance, *searcher.best_path(by_frame[own, 0], beam or BEAM))
+    for batch in batches(lengths, np.where(pruned, 0, noises * nodes), _BATCH_CELLS):
         rows, real = padded_rows(offsets, batch)
         peaks = np.empty(rows.shape, np.float32)
         emissions = map(partial(_emissions, network, by_frame), rows, peaks)
@@ -205,6 +226,7 @@ def _trace(
         at_hub = chain >= 0
         hub[at_hub] = network.chains + network.sources[chain[at_hub]]
         node -= entered
+    chains[~network.opens[chains]] = -1
     return totals, np.where(real, network.states[nodes], -1), chains, columns
 
 

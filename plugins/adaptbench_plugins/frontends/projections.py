@@ -8,20 +8,24 @@ from pydantic import Field
 from adaptbench import Background, Features, FeatureStep, Floats, Model, Setting, State, Unsuitable
 from adaptbench.base import blocks
 from adaptbench.methods import Transcripts
+from adaptbench.toolkit.hmm import HmmSet
 from adaptbench_plugins.models.hmm import Hmm
 
+_MODEL = "Gives the states; a single mixture, its Gaussians. Default: a small `hmm`."
 _BLOCK = 8192
 _USUAL_DIMENSIONS = 40
 _LEAST_SPREAD = 1e-9  # of the largest: under it, a direction is constant or repeats others
 
 
-class _Projection(FeatureStep):
+class _Linear(FeatureStep):
     """`fit` returns the `mean` to subtract, and the (inputs, outputs) `matrix`."""
-
-    dimensions: int | None = Field(None, ge=1, description="Outputs. Default: as many as exist, up to 40.")
 
     def process(self, features: Features, learned: State = None) -> Features:
         return features.with_frames((features.frames - learned["mean"]) @ learned["matrix"])
+
+
+class _Projection(_Linear):
+    dimensions: int | None = Field(None, ge=1, description="Outputs. Default: as many as exist, up to 40.")
 
     def _learned(self, mean: Floats, directions: Floats, limit: str) -> State:
         """Keeps the first columns of `directions`."""
@@ -53,19 +57,18 @@ class Lda(_Projection):
 
     The output has unit covariance within a class. There is one direction fewer than classes, so ten
     background speakers give only nine. For states, put `splice` first; `model` is trained on this step's
-    input to align the frames. Diagonal Gaussians may fit the output worse than they fit cepstra.
+    input to align the frames. Diagonal Gaussians may fit the output worse than they fit cepstra:
+    follow it with `mllt`.
     """
 
     classes: Literal["speakers", "states"] = Field("speakers", description="What to tell apart.")
-    model: Model | None = Field(
-        None, description="Gives the states; a single mixture, its Gaussians. Default: a small `hmm`."
-    )
+    model: Model | None = Field(None, description=_MODEL)
 
     def check(self, setting: Setting) -> None:
         if self.classes == "speakers" and self.model is not None:
             raise Unsuitable('lda uses its `model` only with classes = "states".')
-        if self.classes == "states" and self.model is None and not setting.provides(Transcripts):
-            raise Unsuitable(f'In the task {setting.task}, give lda a model for its states, such as "gmm".')
+        if self.classes == "states":
+            _require_states(self, self.model, setting)
 
     def fit(self, background: Background) -> State:
         counts, sums, second = (self._by_state if self.classes == "states" else self._by_speaker)(background)
@@ -89,12 +92,68 @@ class Lda(_Projection):
         return np.array(counts), np.array(sums), np.sum(seconds, axis=0)
 
     def _by_state(self, background: Background) -> tuple[Floats, Floats, Floats]:
-        model = background.trained(self.model or Hmm(components=1))
-        statistics = model.statistics(background.speech(), "full")
-        assert statistics.second is not None
-        states = model.gaussians.mixtures
-        pooling = np.eye(len(model.gaussians)) if states is None else np.unique(states)[:, None] == states
-        return pooling @ statistics.counts, pooling @ statistics.first, statistics.second.sum(axis=0)
+        counts, sums, seconds = _state_moments(self.model, background)
+        return counts, sums, seconds.sum(axis=0)
+
+
+class Mllt(_Linear):
+    """Maximum-likelihood linear transform: the axes in which diagonal Gaussians fit the states best.
+
+    A maximises N·log|A| - ½·Σ nₛ·log|diag(A·Σₛ·Aᵀ)| over the states s, one row at a time (Gopinath, 1998;
+    Gales's semi-tied covariances, 1999). Put it after `lda`, whose output is uncorrelated only on average.
+    `model` is trained on this step's input to align the frames. We give each state one covariance, and do
+    not align again. After cepstra and deltas, which are nearly uncorrelated already, expect no gain.
+    """
+
+    model: Model | None = Field(None, description=_MODEL)
+    iterations: int = Field(20, ge=1, le=1000, description="Passes over the rows.")
+
+    def check(self, setting: Setting) -> None:
+        _require_states(self, self.model, setting)
+
+    def fit(self, background: Background) -> State:
+        counts, sums, seconds = _state_moments(self.model, background)
+        scatters = seconds - sums[:, :, None] * (sums / np.maximum(counts, 1e-9)[:, None])[:, None]
+        size, within = sums.shape[1], scatters.sum(axis=0) / counts.sum()
+        if len(_principal(within)[0]) < size:
+            raise Unsuitable(
+                "mllt needs columns that are not constant or repeated: put lda or pca before it."
+            )
+        # A frame's worth of the average keeps a state with few frames from being singular.
+        counts, scatters = counts + 1, scatters + within
+        matrix = np.eye(size)
+        for _ in range(self.iterations):
+            variances = ((matrix @ scatters) * matrix).sum(axis=2) / counts[:, None]
+            for row, inverse in enumerate(np.linalg.inv(np.tensordot(1 / variances.T, scatters, 1))):
+                cofactors = np.linalg.inv(matrix)[:, row]
+                direction = inverse @ cofactors
+                matrix[row] = direction * np.sqrt(counts.sum() / (cofactors @ direction))
+        return {"mean": np.zeros(size, np.float32), "matrix": matrix.T.astype(np.float32, order="C")}
+
+
+def _require_states(step: FeatureStep, model: Model | None, setting: Setting) -> None:
+    if model is None and not setting.provides(Transcripts):
+        raise Unsuitable(
+            f'In the task {setting.task}, give {step.name} a model for its states, such as "gmm".'
+        )
+
+
+def _state_moments(method: Model | None, background: Background) -> tuple[Floats, Floats, Floats]:
+    """`_moments` of the frames in each state; of a single mixture, in each Gaussian."""
+    model, speech = background.trained(method or Hmm(components=1)), background.speech()
+    if isinstance(model, HmmSet):
+        frames, states = model.select(speech).frames, model.aligned(speech).states
+        each = (_moments(frames[states == state]) for state in range(len(model.topology)))
+        counts, sums, seconds = map(np.array, zip(*each, strict=True))
+        return counts, sums, seconds
+    statistics = model.statistics(speech, "full")
+    states = model.gaussians.mixtures
+    pooling = np.eye(len(model.gaussians)) if states is None else np.unique(states)[:, None] == states
+    return (
+        pooling @ statistics.counts,
+        pooling @ statistics.first,
+        np.tensordot(pooling, statistics.second, 1),
+    )
 
 
 def _moments(frames: Floats) -> tuple[int, Floats, Floats]:

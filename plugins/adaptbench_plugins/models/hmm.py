@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Background, Floats, InputPath, Model, Setting, Speech
+from adaptbench import Background, Floats, InputPath, Ints, Model, Setting, Speech
 from adaptbench.data import read_lexicon
 from adaptbench.methods import Frames, Transcripts
 from adaptbench.toolkit.gmm import Gaussians
-from adaptbench.toolkit.hmm import GrammarKind, HmmSet
+from adaptbench.toolkit.hmm import AlignedFrames, GrammarKind, HmmSet
+from adaptbench_plugins.models.hmm_context import in_context
 from adaptbench_plugins.models.hmm_start import flat_start
 
 _SPLIT_DEVIATIONS = 0.2
@@ -27,12 +28,19 @@ class Hmm(Model):
     the quiet ones to silence, and runs Baum-Welch (Rabiner, 1989). Gaussians are then split in two, and
     trained again, until a state has `components` or too few frames for more.
 
+    Phones are `triphones`: their states depend on the phones beside them, also across words. A tree for
+    each state asks about those neighbours, and splits while the gain in likelihood pays for the new
+    parameters (Young, Odell and Woodland, 1994; Shinoda and Watanabe, 1997). Its questions come from
+    clustering the phones. Mixtures then grow on a fixed alignment, trees and mixtures are made once more,
+    and Baum-Welch ends the training. Unlike the source, a word may take the form that it has next to a
+    pause even where no pause is found.
+
     The `grammar` `isolated` allows exactly one word, `loop` any words with equal probability, and `bigram`
     any words under a Witten-Bell bigram of the training transcripts. `auto` is `isolated` if every training
     transcript is one word, and otherwise `bigram`.
 
     No state can be skipped, so an utterance with fewer frames than its words have states is left out of
-    training, and cannot be recognised. Phones do not depend on their neighbours.
+    training, and cannot be recognised.
     """
 
     requires = (Transcripts, Frames)
@@ -44,6 +52,11 @@ class Hmm(Model):
         ge=1,
         le=100,
         description="States of each word or phone. Default: by a word's length; 3 a phone.",
+    )
+    triphones: bool = Field(True, description="With a `lexicon`, a phone's states depend on its neighbours.")
+    frames_per_state: int = Field(50, ge=1, description="The fewest frames for a state of a triphone.")
+    triphone_floor: float = Field(
+        0.7, ge=0, le=2, description="Triphones' least variance, as a share of the mean variance in a state."
     )
     components: int = Field(8, ge=1, le=256, description="The most Gaussians in a state.")
     frames_per_component: int = Field(
@@ -73,11 +86,37 @@ class Hmm(Model):
         lexicon = read_lexicon(self.lexicon) if self.lexicon else {}
         start = flat_start(speech, lexicon, self.states, self.variance_floor, self.grammar)
         models, counts = self.iterated(self.converged(start, speech), speech)
+        if self.triphones and lexicon:
+            phones = {phone for ways in lexicon.values() for way in ways for phone in way}
+            model = self.tied(models[-1], speech, phones & set(start.topology.units))
+            for _ in range(self.iterations - iterations):
+                model, _ = model.re_estimated(speech)
+            return model
         # Which split is the last is known only after the iterations that follow it.
         for _ in range((self.components - 1).bit_length()):
             if len(larger := self.split(models[-1].gaussians, counts)) > len(counts):
                 models, counts = self.iterated(models[-1].with_gaussians(larger), speech)
         return models[-1 - iterations]
+
+    def tied(self, monophones: HmmSet, speech: Speech, phones: set[str]) -> HmmSet:
+        """Triphones. The first trees are grown on the monophones' alignment, and the second on their own."""
+        model = self.grown(monophones, speech, monophones.aligned(speech).states)
+        for _ in range(2):
+            model, states = in_context(
+                model, speech, phones, self.frames_per_state, monophones.gaussians.floor, self.triphone_floor
+            )
+            model = self.grown(model, speech, states)
+        return model
+
+    def grown(self, model: HmmSet, speech: Speech, states: Ints) -> HmmSet:
+        """With mixtures that are split and trained while each frame stays in its state."""
+        gaussians, frames = model.gaussians, AlignedFrames(speech.frames, states, model.gaussians)
+        statistics = frames.statistics(gaussians)
+        for _ in range((self.components - 1).bit_length()):
+            gaussians = self.split(gaussians, statistics.counts)
+            for _ in range(self.iterations):
+                gaussians = gaussians.estimated(statistics := frames.statistics(gaussians))
+        return model.with_gaussians(gaussians)
 
     def converged(self, model: HmmSet, speech: Speech) -> HmmSet:
         return self.iterated(model, speech)[0][-1]

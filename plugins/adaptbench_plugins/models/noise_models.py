@@ -9,7 +9,7 @@ from adaptbench import Background, Condition, Floats, Ints, Setting, Speech, Uns
 from adaptbench.base import owners
 from adaptbench.data import Words
 from adaptbench.toolkit.gmm import Gaussians
-from adaptbench.toolkit.hmm import HmmSet, Topology
+from adaptbench.toolkit.hmm import HmmSet
 from adaptbench_plugins.models.hmm import Hmm
 from adaptbench_plugins.models.hmm_start import FIRST_STAY, NOISE_PENALTY, NOISE_STATES, SILENCES
 from adaptbench_plugins.models.stereo_data import NOISE, StereoData, clustered, likeliest
@@ -121,7 +121,6 @@ def _with_filler(model: HmmSet, name: str, states: list[Gaussians], weight: floa
         old.floor,
         np.concatenate([np.asarray(old.mixtures), added]),
     )
-    sizes = {unit: len(own) for unit, own in topology.states.items()} | {name: len(states)}
-    topology = Topology.of(sizes, topology.lexicon, {**topology.fillers, name: weight})
+    topology = topology.with_filler(name, len(states), weight)
     stay = np.append(model.stay, np.full(len(states), FIRST_STAY))
     return replace(model, gaussians=gaussians, topology=topology, stay=stay)

@@ -5,7 +5,7 @@ from typing import Self, cast
 import numpy as np
 from pydantic import Field, model_validator
 
-from adaptbench import AcousticModel, Adaptation, Background, Context, Floats, Speaker, Speech
+from adaptbench import AcousticModel, Adaptation, Background, Context, FeatureTransform, Speaker, Speech
 from adaptbench.toolkit.gmm import Gaussians, Statistics, TrainedByEm, last_iterations
 from adaptbench_plugins.adaptation.mllr import Mllr
 from adaptbench_plugins.adaptation.own_model import Incremental, RetrainAll
@@ -22,7 +22,8 @@ class Sat(Around):
     training: with `adapt = "none"` the result is the ordinary model. The exception is a `gmm` that trains
     on a sample of the frames, since the rounds use them all.
 
-    For a feature transform (`fmllr`, `vtln`) this is exact EM on the transformed frames. For one that moves
+    For a feature transform (`fmllr`, `vtln`) this is exact EM on the transformed frames, and each round
+    goes on from the speaker's last transform. For an adaptation that moves
     Gaussians, a frame becomes μ + (x - μₛ)·σ/σₛ, where μₛ and σₛ are the speaker's. That serves any
     adaptation, but the source also weights each speaker by their matrix, which we take as near the identity.
 
@@ -41,7 +42,9 @@ class Sat(Around):
             if isinstance(step, RetrainAll | Incremental):
                 raise ValueError(f"{step.name} replaces the background model, and leaves nothing to train")
         if not self.adapt.follows_speakers:
-            raise ValueError("`adapt` must learn from a speaker's sessions, not from single utterances")
+            raise ValueError(
+                "`adapt` must learn from a speaker's sessions, not from single utterances or test sessions"
+            )
         return self
 
     @model_validator(mode="after")
@@ -58,19 +61,21 @@ class Sat(Around):
         model = cast(TrainedByEm, self.model).stopped_early(background, self.iterations)
         training_data = self.training_data(background)
         rng = background.rng("sat")
+        kept: list[tuple[FeatureTransform, ...]] = [()] * len(training_data.speakers())
         for _ in range(self.iterations):
             context = Context(model, self.adapt.fit(model, training_data), rng)
-            everyone = (self._expected(Speech.join(own), context) for own in training_data.speakers())
-            (first, *others), transitions = zip(*everyone, strict=True)
-            model = model.maximised(sum(others, first), np.sum(transitions, axis=0))
+            total, transitions = None, np.zeros(0)
+            for number, sessions in enumerate(training_data.speakers()):
+                speech = Speaker(model, None, kept[number]).transformed(Speech.join(sessions))
+                speaker = Speaker(model)
+                if len(model.select(speech).frames):
+                    speaker = self.adapt.update(speaker, speech, context)
+                kept[number] += speaker.transforms
+                seen, moves = speaker.model.expected(speaker.transformed(speech), model.gaussians.covariance)
+                total = _moved(seen, speaker.model.gaussians, model.gaussians) + total
+                transitions = transitions + moves if number else moves
+            model = model.maximised(cast(Statistics, total), transitions)
         return model
-
-    def _expected(self, speech: Speech, context: Context) -> tuple[Statistics, Floats]:
-        speaker, canonical = Speaker(context.model), context.model.gaussians
-        if len(context.model.select(speech).frames):
-            speaker = self.adapt.update(speaker, speech, context)
-        seen, transitions = speaker.model.expected(speaker.transformed(speech), canonical.covariance)
-        return _moved(seen, speaker.model.gaussians, canonical), transitions
 
 
 def _moved(seen: Statistics, source: Gaussians, target: Gaussians) -> Statistics:

@@ -16,7 +16,6 @@ from adaptbench import (
     Recogniser,
     State,
     Unsuitable,
-    offsets_of,
 )
 from adaptbench.base import did_you_mean, owners, rows_in
 from adaptbench.data import as_spelt_in
@@ -26,22 +25,19 @@ _PIECE_STATES = 3
 _PIECE = "<filler>"
 
 
-def pieces(topology: Topology) -> Ints:
-    """The offsets of the subword units among the states: phones, or whole words cut to a phone's size."""
-    return offsets_of(
-        [
-            len(piece)
-            for states in topology.states.values()
-            for piece in np.array_split(states, max(1, len(states) // _PIECE_STATES))
-        ]
-    )
+def pieces(topology: Topology) -> list[Ints]:
+    """The subword units, which are phones or whole words cut to a phone's size, as (forms, states) each."""
+    return [
+        piece
+        for runs in topology.runs.values()
+        for piece in np.array_split(np.array(runs), max(1, len(runs[0]) // _PIECE_STATES), axis=1)
+    ]
 
 
 def filler_loop(topology: Topology, penalty: float) -> list[Chain]:
     """Any subword units and pauses in any order, at hub 0."""
-    bounds = pieces(topology)
     return [
-        *(Chain(_PIECE, states, 0, 0, -penalty) for states in map(range, bounds, bounds[1:])),
+        *(Chain(_PIECE, states, 0, 0, -penalty) for piece in pieces(topology) for states in piece.tolist()),
         *topology.pauses(0),
     ]
 
@@ -75,16 +71,19 @@ class Subword(Confidence):
     def cues(
         self, hypotheses: HmmHypotheses, emissions: EmissionScores, context: Context
     ) -> Sequence[Floats]:
-        bounds = pieces(emissions.hmms.topology)
+        units = pieces(emissions.hmms.topology)
+        closed = np.full(len(emissions.hmms.topology), -1)
+        for number, piece in enumerate(units):
+            closed[piece[:, -1]] = number
         rows, offsets = rows_in(hypotheses.rows(emissions.offsets))
         states = hypotheses.path[rows]
-        closes = hypotheses.leaving(emissions.offsets)[rows] & np.isin(states + 1, bounds)
+        closes = hypotheses.leaving(emissions.offsets)[rows] & (closed[states] >= 0)
         visit: Ints = np.cumsum(closes) - closes
         values = np.arcsinh(
             np.bincount(visit, _over_filler(hypotheses, emissions)[rows]) / np.bincount(visit)
         )
-        unit, word = owners(bounds)[states[closes]], owners(offsets)[closes]
-        slopes, levels = np.zeros((2, len(bounds) - 1, len(hypotheses.words)))
+        unit, word = closed[states[closes]], owners(offsets)[closes]
+        slopes, levels = np.zeros((2, len(units), len(hypotheses.words)))
         share = 1 / np.bincount(word)[word]
         np.add.at(slopes, (unit, word), share * values)
         np.add.at(levels, (unit, word), share)
@@ -137,7 +136,7 @@ class Spot(Recogniser):
     def recognise(self, emissions: EmissionScores, context: Context) -> HmmHypotheses:
         topology = emissions.hmms.topology
         keywords = [as_spelt_in(topology.lexicon, word) for word in self.keywords]
-        chains = [chain for word in keywords for chain in topology.said(word, 0, 0, -self.penalty)]
+        chains = topology.anywhere(keywords, -self.penalty)
         network = Network.of([*chains, *filler_loop(topology, self.penalty)], 0)
         paths = best_paths(network, emissions.hmms.stay, emissions.scores, emissions.offsets)
         return HmmHypotheses.along(paths, network, {_PIECE, *topology.fillers})

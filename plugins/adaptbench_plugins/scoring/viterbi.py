@@ -26,9 +26,9 @@ class Viterbi(Recogniser):
     under several grammars; an adaptation's first pass would not follow it, so that pairing is refused.
     Pauses are optional around every word.
 
-    The search is exact, with no beam, so its cost grows with the vocabulary: it suits hundreds of
-    words, not dictation. A word's confidence is the geometric mean over its frames of the path's
-    density over the best state's. It ranks words, but is no probability.
+    The search is exact for up to several hundred words. A larger network, or a recording of minutes, is
+    searched with a `beam` of 250, which may lose the best path. A word's confidence is the geometric
+    mean over its frames of the path's density over the best state's. It ranks words, but is no probability.
     """
 
     requires = (HmmSet,)
@@ -37,6 +37,9 @@ class Viterbi(Recogniser):
     weight: float = Field(LANGUAGE_WEIGHT, ge=0, le=100, description="Scales the grammar's log probability.")
     penalty: float = Field(
         WORD_PENALTY, ge=-1000, le=1000, description="Taken from a path's log score for each word."
+    )
+    beam: float | None = Field(
+        None, ge=0, description="Paths this far behind the best, in nats, are dropped. 0: none, ever."
     )
 
     @property
@@ -56,5 +59,5 @@ class Viterbi(Recogniser):
     def search(self, network: Network, emissions: EmissionScores, context: Context) -> tuple[Paths, Floats]:
         """The best paths, and how far each frame's log density on them falls short of the best."""
         scores = emissions.scores
-        paths = best_paths(network, emissions.hmms.stay, scores, emissions.offsets)
+        paths = best_paths(network, emissions.hmms.stay, scores, emissions.offsets, beam=self.beam)
         return paths, paths.shortfall(scores)

@@ -34,7 +34,18 @@ class SuiteSource:
         table = {**defaults, **self.table}
         for key, value in self.settings:
             table = _assigned(table, key.split("."), value)
-        return table
+        corpus = table.get("corpus")
+        path = corpus.get("path") if isinstance(corpus, Mapping) else None
+        return dict(_beside_corpus(table, str(path))) if path else table
+
+
+def _beside_corpus(value: Any, path: str) -> Any:
+    """A text that starts with `{corpus}` is a path within the corpus's folder, such as its lexicon."""
+    if isinstance(value, str) and value.partition("/")[0] == "{corpus}":
+        return path + value.removeprefix("{corpus}")
+    if isinstance(value, Mapping):
+        return {key: _beside_corpus(item, path) for key, item in value.items()}
+    return [_beside_corpus(item, path) for item in value] if isinstance(value, list) else value
 
 
 def built_in_suites() -> dict[str, Path]:

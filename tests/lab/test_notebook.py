@@ -13,9 +13,8 @@ def assert_teaches_the_lesson(run):
     assert errors["clean"].max() < 0.05
     band, white = errors["telephone-band"], errors["white-10dB"]
     assert band[["cmn", "rasta", "subtraction-cmn"]].max() < band[["plain", "subtraction"]].min() / 4
-    assert white["plain"] > max(white["subtraction"], 0.3)
-    for normalised in ("cmn", "rasta"):
-        assert white["subtraction"] > white[normalised] > white["subtraction-cmn"]
+    assert white["plain"] > 0.3
+    assert list(white.sort_values().index) == ["subtraction-cmn", "rasta", "cmn", "subtraction", "plain"]
 
 
 @pytest.fixture(scope="module")
@@ -41,5 +40,6 @@ def test_the_notebook_s_other_answers(folder):
 
 def test_the_lesson_on_real_speech(data, tmp_path):
     corpus = {"path": str(data / "arabic-commands"), "pattern": "{text}/{speaker}_NO_{session}.flac"}
-    settings = {"corpus": corpus, "protocol.sessions": 4}
-    assert_teaches_the_lesson(adaptbench.run("lab", set=settings, out=tmp_path / "run", jobs=0, quiet=True))
+    assert_teaches_the_lesson(
+        adaptbench.run("lab", set={"corpus": corpus}, out=tmp_path / "run", jobs=0, quiet=True)
+    )

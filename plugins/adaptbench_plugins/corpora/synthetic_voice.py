@@ -87,13 +87,13 @@ STYLES = {
     # some 40 dB below the first. And a noisy pause resembles a weak, broad fricative more than it does a
     # quiet room, so that one word's model takes in the whole clip.
     "natural": Style(
-        tilt_db=(-17, 4),
+        tilt_db=(-17, 6),
         flat_below_hz=600,
-        friction_db=-27,
+        friction_db=-33,
         friction_width_hz=2500,
         formant_scatter=0.08,
         loudness_scatter=1,
-        pause=0.35,
+        pause=0.45,
         snr_db=(55, 5),
         reverberation_db=-15,
     ),

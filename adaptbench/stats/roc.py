@@ -52,6 +52,10 @@ class Roc:
         gap = miss - self.false_accept[points].T
         return np.asarray(miss[0] + (miss[1] - miss[0]) * gap[0] / (gap[0] - gap[1]))
 
+    def equal_error_threshold(self) -> float:
+        """Of the first draw: the lowest threshold at which misses are as common as false accepts."""
+        return float(self.thresholds[np.argmax(self.miss[0] >= self.false_accept[0])])
+
 
 def _at(ordered: Floats, positions: Ints) -> Floats:
     return np.where(positions < len(ordered), ordered.take(positions, mode="clip"), np.inf)

@@ -30,12 +30,12 @@ def test_far_holds_though_the_background_scores_lower_than_any_real_impostor(tmp
         adaptations={"gated": {**GATED, "gate": gate, "far": 0.1}},
         metrics=["absorbed"],
     ).results
-    assert results["absorbed"].iloc[-1] == pytest.approx(0.1, abs=0.06)  # some 50 voices a side
+    assert 0.01 < results["absorbed"].iloc[-1] <= 0.1
 
 
 def test_a_large_background_holds_the_gate_where_the_impostors_are_too_few():
     crowd = voices(speakers=2000, sessions=1, takes=1, dimensions=32)[:, 0]
-    method = Unsupervised(adapt=Incremental(), gate=Cosine(), far=0.02)
+    method = Unsupervised(adapt=Incremental(), gate=Cosine(), far=0.02, confidence=0)
     context = Context(MODEL, method.fit(MODEL, background_of(crowd[100:600], held_out=crowd[:3])))
     for own in VOICES[:10]:
         method.update(method.enrol(embeddings(own[0]), context), embeddings(crowd[600:, 0]), context)
@@ -43,7 +43,8 @@ def test_a_large_background_holds_the_gate_where_the_impostors_are_too_few():
 
 
 def test_a_dev_speaker_is_no_impostor_to_themselves(tmp_path):
-    result = login_run(tmp_path, voices(noise=0.1), adaptations={"gated": GATED, "mean": "incremental"})
+    adaptations = {"gated": {**GATED, "confidence": 0}, "mean": "incremental"}
+    result = login_run(tmp_path, voices(noise=0.1), adaptations=adaptations)
     gated, plain = (result.scores(adaptation=name).query("dev")["score"] for name in ("gated", "mean"))
     assert len(gated)
     np.testing.assert_allclose(gated, plain, atol=1e-5)

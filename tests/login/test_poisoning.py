@@ -49,7 +49,8 @@ def spied(folder, vectors, poison, supervised=False, **tables):
 
 
 def test_an_unsupervised_method_never_sees_who_really_spoke(tmp_path):
-    log, _ = spied(tmp_path, voices(speakers=60), {"share": 0.3, "by": "strangers"})
+    protocol = {"threshold": {"score": 0.5}, "dev": 15}
+    log, _ = spied(tmp_path, voices(speakers=60), {"share": 0.3, "by": "strangers"}, protocol=protocol)
     foreign = np.array([tags(session)[:, 0] != owner for owner, _, session, _ in log])
     assert foreign.shape == (120, 10) and set(foreign.sum(axis=1)) == {3}
     # No place in the session gives an impostor away.
@@ -92,7 +93,7 @@ def test_a_supervised_method_is_given_the_owners_speech_alone(tmp_path):
 @pytest.mark.parametrize("test", [1, "remaining"])
 @pytest.mark.parametrize("by", ["strangers", "attacker", "nearest"])
 def test_attackers_are_tested_on_speech_that_no_update_was_fed(tmp_path, by, test):
-    protocol = {"threshold": {"far": 0.05}, "test": test}
+    protocol = {"threshold": {"score": 0.5}, "dev": 4, "test": test}
     log, result = spied(tmp_path, voices(), {"share": 0.6, "by": by}, protocol=protocol)
     roles, scores, heard = result.record["folds"][0], result.scores(), {}
     for owner, step, session, _ in log:
@@ -208,6 +209,8 @@ def test_on_real_speech_a_gate_holds_the_attacker_back_and_still_learns(data, tm
     changes = {
         "protocol.folds": 1,
         "protocol.sessions": 5,
+        "protocol.threshold": {"score": 0.35},
+        "protocol.dev": 8,
         "conditions.poison.share": 0.3,
         "metrics": [*METRICS, "frr"],
     }

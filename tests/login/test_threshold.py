@@ -1,4 +1,4 @@
-"""One threshold, fitted at step 0 on dev speakers."""
+"""One threshold for every step, fitted on dev speakers."""
 
 import numpy as np
 import pytest
@@ -8,12 +8,13 @@ from adaptbench import Adaptation, InputError, Scorer, Speaker
 from planted_logins import GATED, cosine, login_run, voices, write_table
 from small_runs import adaptbench_command
 
+PLAIN = {"threshold": {"far": 0.05, "confidence": 0}}
 METRICS = ["eer", "far", "frr", "fixed-dcf"]
 
 
 def test_the_threshold_and_both_rates_are_those_of_a_plain_computation(tmp_path):
     vectors = voices(speakers=24, noise=1.5)
-    result = login_run(tmp_path, vectors, metrics=METRICS)
+    result = login_run(tmp_path, vectors, protocol=PLAIN, metrics=METRICS)
     roles = result.record["folds"][0]
     assert [len(roles[role]) for role in ("dev", "background", "targets")] == [6, 8, 10]
 
@@ -32,16 +33,17 @@ def test_the_threshold_and_both_rates_are_those_of_a_plain_computation(tmp_path)
         assert row.fixed_dcf == pytest.approx(row.frr + 9.9 * row.far)
 
 
-def test_targets_and_later_steps_have_no_say_in_the_threshold(tmp_path):
-    vectors = voices()
-    first = login_run(tmp_path, vectors)
+@pytest.mark.parametrize(("confidence", "sessions"), [(0, [0, 4]), (0.9, range(5))])
+def test_targets_have_no_say_in_a_folds_threshold(tmp_path, confidence, sessions):
+    vectors, protocol = voices(), {"threshold": {"far": 0.05, "confidence": confidence}}
+    first = login_run(tmp_path, vectors, protocol=protocol)
     (threshold,), dev = set(first.scores()["threshold"]), list(map(int, first.record["folds"][0]["dev"]))
     changed = vectors + 3
-    changed[np.ix_(dev, [0, 4])] = vectors[np.ix_(dev, [0, 4])]
-    assert set(login_run(tmp_path, changed).scores()["threshold"]) == {threshold}
+    changed[np.ix_(dev, sessions)] = vectors[np.ix_(dev, sessions)]
+    assert set(login_run(tmp_path, changed, protocol=protocol).scores()["threshold"]) == {threshold}
 
 
-def test_drift_that_the_eer_hides_shows_in_false_accepts(tmp_path):
+def test_drift_that_the_eer_hides_breaks_the_plain_estimate_but_not_the_promise(tmp_path):
     class Ageing(Adaptation):
         def update(self, speaker, session, context):
             age = speaker.state or 0
@@ -57,7 +59,9 @@ def test_drift_that_the_eer_hides_shows_in_false_accepts(tmp_path):
             return np.vstack([each.model.gaussians.means for each in speakers]) @ tests.frames.T
 
     tables = {"adaptations": {"ageing": Ageing}, "scorings": {"dot": Dot}, "metrics": METRICS}
-    results = login_run(tmp_path, voices(speakers=24, noise=1), **tables).results
+    promised = login_run(tmp_path, voices(speakers=24, noise=1), **tables).results
+    assert promised["far"].max() <= 0.05
+    results = login_run(tmp_path, voices(speakers=24, noise=1), protocol=PLAIN, **tables).results
     assert results["eer"].nunique() == 1
     assert results["far"].is_monotonic_increasing and results["far"].iloc[-1] > 0.3
 
@@ -81,6 +85,8 @@ def test_a_given_score_needs_no_dev_speakers_and_never_lets_silence_in(tmp_path)
         ({"threshold": 0.01}, "should be like"),
         ({"threshold": {"far": 0.01, "score": 1}}, "should be like"),
         ({"threshold": {"FAR": 0.01}}, "should be like"),
+        ({"threshold": {"far": 0.01, "confidence": 90}}, "from 0.5 to 0.999"),
+        ({"threshold": {"confidence": 0.9}}, "should be like"),
         ({"threshold": {"far": 1}}, "less than 1"),
         ({"threshold": {"far": 0.01}, "dev": 0}, "fitted on dev speakers"),
         ({"threshold": {"far": 0.01}, "dev": 1}, "at least 2"),
@@ -107,7 +113,7 @@ def test_a_loaded_system_gates_scores_and_decides_as_its_run_did(tmp_path):
     vectors = voices(noise=1)
     tables = {"frontends": {"f": ["centre", "length-norm"]}, "scorings": {"s": ["plda", "s-norm"]}}
     result = login_run(tmp_path, vectors, adaptations={"gated": GATED}, **tables)
-    system, name = adaptbench.load_system(result, "gated"), result.record["folds"][0]["targets"][0]
+    system, name = adaptbench.load_system(result, "gated", fold=0), result.record["folds"][0]["targets"][0]
     person = system.enrol(list(vectors[int(name), 0]), name)
     for session in vectors[int(name), 1:4]:
         person = system.update(person, list(session))

@@ -82,7 +82,7 @@ def assert_repeats_the_run(system, trials, audio, saved, text=None):
 @pytest.mark.parametrize("adaptation", ["map[relevance=2]", "chain", "own", "gated"])
 def test_enrol_save_load_update_and_score_repeat_the_run(verified, audio, tmp_path, adaptation, scoring):
     trials = verified.scores(adaptation=adaptation, scoring=scoring).query("not dev")
-    system = load_system(verified.folder, f"{adaptation}/{scoring}")
+    system = load_system(verified.folder, f"{adaptation}/{scoring}", fold=0)
     assert_repeats_the_run(system, trials, audio, tmp_path / "saved")
     assert (trials.score >= system.threshold).equals(trials.accepted)
 

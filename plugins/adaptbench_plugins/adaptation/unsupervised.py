@@ -1,7 +1,7 @@
 """Adapting on speech that nobody has labelled."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -24,11 +24,12 @@ from adaptbench import (
     Unsuitable,
 )
 from adaptbench.methods import BadOutput, Cohort, DevSpeakers, ScorerChain, Scoring
-from adaptbench.stats import threshold_for
+from adaptbench.stats import threshold_bound, threshold_for
 from adaptbench.toolkit.hmm import HmmSet
 from adaptbench_plugins.gates.speaker_score import SpeakerScore
 from adaptbench_plugins.gates.word_confidence import WordConfidence
 from adaptbench_plugins.tasks.verification.streams import ADMITTED
+from adaptbench_plugins.tasks.verification.threshold import CONFIDENCE, Sureness
 
 _DEFAULT_FAR = 0.01
 _DEFAULT_KEEP = 0.8
@@ -47,14 +48,15 @@ class Unsupervised(Adaptation):
     An utterance with score s has weight 1 if s ≥ θ, and otherwise 0; with `softness`, its weight is
     1 / (1 + exp((θ - s) / (softness·σ))). θ is set by one of `threshold`, `keep` and `far`. For `far`,
     up to 500 utterances of the dev speakers, and as many of the background's, are scored against this very
-    model, so θ follows the model as it moves. Each group gives a θ, and the higher holds: the background
-    trained the system and so scores too low, and the dev speakers may be few. For `keep`, a session of
+    model, so θ follows the model as it moves. The dev speakers give a θ that keeps to `far` with
+    `confidence`, as `protocol.threshold` does, so few of them make a strict gate. The background trained
+    the system and scores too low: its plain estimate only ever raises θ. For `keep`, a session of
     under 10 utterances is ranked among the 20 before it. σ is the deviation of the background's scores,
     or for words of the ranked ones.
 
     More impostors get in than `far` says if they are closer to the speaker than the dev speakers are: a
-    chosen attacker, the same room or pass phrase, or few dev speakers. n utterances cannot show a rate
-    under 1/(n + 1). A gate also shuts out the owner's least typical speech, which has the most to teach.
+    chosen attacker, or the same room or pass phrase. A gate also shuts out the owner's least typical speech,
+    which has the most to teach.
     """
 
     adapt: Adaptation = Field(description="The adaptation that is run on what the gate lets in.")
@@ -64,6 +66,7 @@ class Unsupervised(Adaptation):
     far: float | None = Field(
         None, gt=0, lt=1, description=f"The share of impostors let in. In verification, {_DEFAULT_FAR}."
     )
+    confidence: Sureness = Field(CONFIDENCE, description="That `far` holds. 0 gives the plain estimate.")
     keep: float | None = Field(
         None, gt=0, le=1, description=f"The surest share of each session let in. For words, {_DEFAULT_KEEP}."
     )
@@ -188,14 +191,20 @@ class Unsupervised(Adaptation):
     def _gate(self, model: TrainedModel) -> Gate | None:
         return self._given_gate() or (WordConfidence() if isinstance(model, HmmSet) else None)
 
+    def _far_thresholds(self, judged: GateScores) -> Iterator[float]:
+        far, impostors = self.far or _DEFAULT_FAR, judged.impostors
+        yield from (threshold_for(far, each) for each in (judged.cohort, impostors) if each is not None)
+        if self.confidence and impostors is not None:
+            talkers = np.arange(len(impostors)) if judged.talkers is None else judged.talkers
+            yield threshold_bound(far, self.confidence, impostors, talkers, talkers)
+
     def _weights(self, judged: GateScores, recent: Floats) -> Floats:
         scores = np.asarray(judged.scores, np.float64)
         ranked = np.sort(scores if len(scores) >= _ENOUGH_TO_RANK else np.concatenate([recent, scores]))
         if self.threshold is not None:
             threshold = self.threshold
         elif self._holds_far:
-            groups = [each for each in (judged.cohort, judged.impostors) if each is not None]
-            threshold = max(threshold_for(self.far or _DEFAULT_FAR, each) for each in groups)
+            threshold = max(self._far_thresholds(judged))
         else:
             threshold = ranked[-max(1, round((self.keep or _DEFAULT_KEEP) * len(ranked)))]
         width = self.softness * np.std(ranked if judged.cohort is None else judged.cohort)

@@ -81,8 +81,10 @@ class SpeakerScore(Gate):
             matrix = replace(matrix, cohort_models=models, cohort_both=both[:, : kept["cohort"]])
         (normalised,) = self._chain.normalised([matrix], lambda *_: None)
         own, cohort, rest = np.split(normalised[0], np.cumsum([len(session), kept["cohort"]]))
-        impostors = rest[kept["talkers"] != context.claim.dev_speaker] if "talkers" in kept else None
-        return GateScores(own, cohort=cohort, impostors=impostors)
+        if "talkers" not in kept:
+            return GateScores(own, cohort=cohort)
+        others = kept["talkers"] != context.claim.dev_speaker
+        return GateScores(own, cohort=cohort, impostors=rest[others], talkers=kept["talkers"][others])
 
     def _sampled_cohort(
         self,

@@ -44,6 +44,11 @@ class MinDcf(Dcf):
     def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
         return outcomes.from_roc(lambda roc: self.cost(roc.miss, roc.false_accept).min(axis=1), weights)
 
+    def measure_group(self, group: Outcomes, everyone: Outcomes, weights: Floats) -> Floats:
+        roc = everyone.roc
+        best = roc.thresholds[self.cost(roc.miss[0], roc.false_accept[0]).argmin()]
+        return self.cost(*group.errors_at(best, weights))
+
 
 class ActDcf(Dcf):
     """The detection cost at the threshold that Bayes' rule gives, taking scores as log-likelihood ratios.

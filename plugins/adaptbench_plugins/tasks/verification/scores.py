@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from adaptbench import Context, Features, Floats, ScoreMatrix, Scorer, State, Stored, seeded
-from adaptbench.base import read_only
+from adaptbench.base import Table, read_only
 from adaptbench.engine import (
     FeatureSource,
     Outputs,
@@ -20,9 +20,9 @@ from adaptbench.engine import (
     step_figures,
 )
 from adaptbench.methods import ScorerChain
-from adaptbench_plugins.tasks.verification.decisions import Attack, attack_columns, decide
-from adaptbench_plugins.tasks.verification.panels import Layout, list_trials
-from adaptbench_plugins.tasks.verification.threshold import Threshold
+from adaptbench_plugins.tasks.verification.attack_columns import Attack, attack_columns
+from adaptbench_plugins.tasks.verification.panel_task import PanelTask
+from adaptbench_plugins.tasks.verification.panels import Layout
 
 # An utterance without speech stays a trial, so that no system gains by dropping it, and fails any threshold.
 NO_SPEECH = -np.inf
@@ -70,7 +70,9 @@ class ScoredPanel:
     attack: Attack | None = None
 
 
-def finish(scoring: ScorerChain, panels: Sequence[ScoredPanel], threshold: Threshold | None) -> Outputs:
+def finish(
+    scoring: ScorerChain, panels: Sequence[ScoredPanel], task: PanelTask, trials: Stage[Table]
+) -> Outputs:
     raw = [{name: stage.value() for name, stage in panel.blocks.items()} for panel in panels]
     histories, layouts = [panel.speakers.value() for panel in panels], [panel.layout for panel in panels]
     tested = [history for history, layout in zip(histories, layouts, strict=True) if not layout.dev]
@@ -87,9 +89,7 @@ def finish(scoring: ScorerChain, panels: Sequence[ScoredPanel], threshold: Thres
             if not layout.dev:
                 counters += [blocks["trials"].counters[step], {"neutral_trials": int(silent.sum())}]
         steps.append(step_figures(tested, step, counters))
-    columns = {"score": np.concatenate(scores)}
-    if threshold:
-        columns |= decide(threshold, columns["score"], list_trials(layouts))
+    columns = dict(task.outputs_from({**trials.value(), "score": np.concatenate(scores)}))
     if attacks := [panel.attack for panel in panels if panel.attack]:
         columns |= attack_columns(layouts, attacks, histories)
     return Outputs(columns, steps, learned if scoring.normalisers else None)
@@ -98,6 +98,17 @@ def finish(scoring: ScorerChain, panels: Sequence[ScoredPanel], threshold: Thres
 def threshold_of(outputs: Stage[Outputs]) -> float:
     """As a loaded system needs it."""
     return float(outputs.value().columns["threshold"][0])
+
+
+def learned_on_dev(outputs: Stage[Outputs]) -> State:
+    return outputs.value().learned
+
+
+def false_rejects_of(trials: Stage[Table], outputs: Stage[Outputs]) -> Floats:
+    """The rate at each step. The threshold was fitted on impostors alone, so these trials are a fair test."""
+    table, accepted = trials.value(), outputs.value().columns["accepted"]
+    steps = table["step"][table["target"]]
+    return np.bincount(steps, ~accepted[table["target"]]) / np.maximum(np.bincount(steps), 1)
 
 
 def _matrix(panel: ScoredPanel, blocks: dict[str, RawScores], step: int) -> ScoreMatrix:

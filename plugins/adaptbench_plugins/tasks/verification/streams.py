@@ -14,10 +14,17 @@ ADMITTED = "admitted"
 
 def absorbed(streams: Sequence[Stream], history: SpeakerHistory) -> Floats:
     """(steps from 1 on, speakers): of the impostor speech offered so far, the share that was let in."""
-    taken = [_of_impostors(each, _admitted(each, history, step)) for step, each in enumerate(streams, 1)]
+    taken = taken_from_others(streams, history)
     offered = [_of_impostors(each, np.ones(len(each.talkers))) for each in streams]
     with np.errstate(invalid="ignore"):
         return np.asarray(np.cumsum(taken, axis=0) / np.cumsum(offered, axis=0))
+
+
+def taken_from_others(streams: Sequence[Stream], history: SpeakerHistory) -> Floats:
+    """(steps from 1 on, speakers): how many of other people's utterances were let in."""
+    return np.array(
+        [_of_impostors(each, _admitted(each, history, step)) for step, each in enumerate(streams, 1)]
+    )
 
 
 def _admitted(stream: Stream, history: SpeakerHistory, step: int) -> Floats:

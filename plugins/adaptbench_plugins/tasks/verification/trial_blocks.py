@@ -2,49 +2,52 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import accumulate
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from adaptbench.data import Clip
-from adaptbench.engine import Roles, Schedule, batched, scattered, seconds_in
+from adaptbench.engine import Experiment, Roles, Schedule, batched, scattered, seconds_in
+from adaptbench_plugins.tasks.verification.listed import TrialList
 from adaptbench_plugins.tasks.verification.panels import Layout, Panel
-
-if TYPE_CHECKING:
-    from adaptbench_plugins.tasks.verification.experiment import VerificationExperiment
 
 _TEST_BLOCK_SECONDS = 300
 _COHORT_UTTERANCES = 500
 
 
 class TrialBlocks:
-    def __init__(self, experiment: "VerificationExperiment") -> None:
-        self._experiment = experiment
+    def __init__(
+        self, experiment: Experiment, same_text: bool = False, listed: TrialList | None = None
+    ) -> None:
+        self._experiment, self._same_text, self._listed = experiment, same_text, listed
         self._speaker_numbers = {name: number for number, name in enumerate(experiment.speakers)}
-        self._clip_numbers = {id(clip): number for number, clip in enumerate(experiment.utterances)}
 
-    def panels(self, roles: Roles) -> list[Panel]:
+    @cached_property
+    def _clip_numbers(self) -> dict[int, int]:
+        return {id(clip): number for number, clip in enumerate(self._experiment.utterances)}
+
+    def panels(self, roles: Roles, size: int) -> list[Panel]:
         """All against all within groups of bounded size, so that cost grows in step with the corpus."""
         panels: list[Panel] = []
         for role, impostors in (("targets", scattered(roles["impostors"])), ("dev", [])):
             speakers = scattered(roles[role])
-            count = math.ceil(len(speakers) / self._experiment.task.panel_size)
+            count = math.ceil(len(speakers) / size)
             for number in range(count):
                 group = set(speakers[number * len(speakers) // count : (number + 1) * len(speakers) // count])
                 members = sorted(group, key=self._speaker_numbers.__getitem__)
                 talkers = [name for name in speakers if name in group] + impostors[number::count]
-                if role == "targets" and self._experiment.listed:
+                if role == "targets" and self._listed:
                     talkers = speakers + impostors
                 panels += filter(
                     None,
-                    (self._panel(members, talkers, text, role == "dev") for text in self._texts(members)),
+                    (self.panel(members, talkers, text, role == "dev") for text in self._texts(members)),
                 )
         return panels
 
-    def cohort(self, roles: Roles, text: str | None) -> Panel | None:
+    def cohort(self, roles: Roles, text: str | None, size: int) -> Panel | None:
         """Background speakers, taken through as many of the steps as they have sessions for."""
-        names = self._enrolled(scattered(roles["background"]), text)[: self._experiment.task.cohort]
+        names = self._enrolled(scattered(roles["background"]), text)[:size]
         if len(names) < 2:
             return None
         share = math.ceil(_COHORT_UTTERANCES / len(names))
@@ -61,10 +64,10 @@ class TrialBlocks:
             ((0, len(talkers)),) * self._experiment.timeline.steps,
         )
         tests = self._experiment.shards.excerpt(_blocks([clip for clips in spoken for clip in clips]))
-        return Panel(self._schedule(names, text, background=True), tests, layout, text)
+        return Panel(self.schedule(names, text, background=True), tests, layout, text)
 
     def _texts(self, speakers: Sequence[str]) -> Sequence[str | None]:
-        if not self._experiment.task.same_text:
+        if not self._same_text:
             return [None]
         return sorted(
             {clip.utterance.text or "" for name in speakers for clip in self._experiment.sessions[name][0]}
@@ -73,11 +76,12 @@ class TrialBlocks:
     def _enrolled(self, speakers: Sequence[str], text: str | None) -> list[str]:
         return [name for name in speakers if _saying(self._experiment.sessions[name][0], text)]
 
-    def _panel(
+    def panel(
         self, speakers: Sequence[str], talkers: Sequence[str], text: str | None, dev: bool
     ) -> Panel | None:
+        """The models of `speakers` against the test speech of `talkers`. None if there is no such speech."""
         timeline, speakers = self._experiment.timeline, self._enrolled(speakers, text)
-        listed = None if dev else self._experiment.listed
+        listed = None if dev else self._listed
         wanted = {test for name in speakers for test in listed.tests[name]} if listed else None
         by_session = [
             [
@@ -103,7 +107,7 @@ class TrialBlocks:
         tests = self._experiment.shards.excerpt(
             [block for session in by_session for block in _blocks(session)]
         )
-        return Panel(self._schedule(speakers, text), tests, layout, text)
+        return Panel(self.schedule(speakers, text), tests, layout, text)
 
     def _test_session(self, name: str, number: int) -> Sequence[Clip]:
         """An impostor who is short of sessions is lined up by their last one."""
@@ -111,7 +115,7 @@ class TrialBlocks:
         own = number - (self._experiment.timeline.sessions - len(sessions))
         return sessions[own] if own >= 0 else ()
 
-    def _schedule(self, names: Sequence[str], text: str | None, background: bool = False) -> Schedule:
+    def schedule(self, names: Sequence[str], text: str | None, background: bool = False) -> Schedule:
         everyone = [self._experiment.sessions[name] for name in names]
         enrolment, *updates = (
             self._experiment.shards.excerpt(

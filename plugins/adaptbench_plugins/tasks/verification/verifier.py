@@ -7,6 +7,7 @@ import numpy as np
 
 from adaptbench import Floats, InputError, ScoreMatrix, Speaker, Speech
 from adaptbench.base import did_you_mean
+from adaptbench.data import normalise_text
 from adaptbench.engine import Enrolled, Sounds, System, is_one, score_block
 
 
@@ -15,11 +16,13 @@ class Verifier(System):
 
     @property
     def threshold(self) -> float | None:
-        """The score from which the run accepted a claim, if its protocol had a `threshold`."""
+        """The score from which a claim is accepted, if the run's protocol had a `threshold`."""
         return self.trained.parts.get("threshold")
 
     def enrol(self, sounds: Sounds, name: str = "speaker", text: str | None = None) -> Enrolled:
         """A new speaker, from the clips of one session. `text` is the pass phrase of a `same_text` run."""
+        if text is not None and text not in (each["text"] for each in self.trained.parts["cohorts"]):
+            text = normalise_text(text)
         self._cohort(text)
         return self.advanced(self.newcomer(name, text), self.features(sounds, "enrol"), 0)
 
@@ -33,7 +36,12 @@ class Verifier(System):
 
         A clip with no speech scores -inf, which no threshold accepts.
         """
-        own, tests = [self.speaker_of(person)], self.features(sounds, "test")
+        self.speaker_of(person)
+        scores = self._normalised(person, self.features(sounds, "test"))
+        return float(scores[0]) if is_one(sounds) else scores
+
+    def _normalised(self, person: Enrolled, tests: Speech) -> Floats:
+        own = [self.speaker_of(person)]
         # Cohorts and calibration follow the steps, as far as the run went.
         step, needs, cohort = (
             min(person.step, self.trained.steps - 1),
@@ -52,8 +60,7 @@ class Verifier(System):
 
         fits = self.trained.parts["dev"]
         (matrix,) = self.scoring.normalised([ScoreMatrix(**blocks)], lambda n, _: fits and fits[step][n])
-        scores = np.where(np.isnan(matrix[0]), -np.inf, matrix[0])
-        return float(scores[0]) if is_one(sounds) else scores
+        return np.where(np.isnan(matrix[0]), -np.inf, matrix[0])
 
     def _scores(self, speakers: Sequence[Speaker], speech: Speech) -> Floats:
         return score_block(self.scoring.scorer, speakers, speech, self.scoring_context(), self.adapter)

@@ -1,4 +1,4 @@
-"""The stage that holds every step's scores to one threshold."""
+"""What attacks on a panel add to the outputs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,6 @@ from adaptbench.base import Table
 from adaptbench.engine import SpeakerHistory, Stage, Stream
 from adaptbench_plugins.tasks.verification.panels import Layout
 from adaptbench_plugins.tasks.verification.streams import absorbed
-from adaptbench_plugins.tasks.verification.threshold import Threshold
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,12 +19,6 @@ class Attack:
     attackers: Stage[Mask]
     streams: Stage[list[Stream]] | None = None
     """None if no impostor speech reaches the updates."""
-
-
-def decide(threshold: Threshold, scores: Floats, trials: Table) -> Table:
-    """The columns `threshold` and `accepted`. An utterance without speech never gets in."""
-    value = threshold.value(scores[(trials["step"] == 0) & trials["dev"] & ~trials["target"]])
-    return {"threshold": np.full(len(scores), value, np.float32), "accepted": scores >= np.float32(value)}
 
 
 def attack_columns(

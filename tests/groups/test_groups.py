@@ -1,0 +1,132 @@
+"""Results split by the corpus's columns."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import adaptbench
+from adaptbench import InputError, seeded
+from adaptbench.stats import Estimate, holm, speaker_weights
+from adaptbench.stats.gaps import gaps
+from planted_logins import voices, write_table
+from section_tables import table_of
+from small_runs import adaptbench_command, run, small_suite, write_corpus
+
+REGION = "<b>south</b>"
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    """The southerners' voices are noisier. Nothing else has any effect."""
+    folder, vectors = tmp_path_factory.mktemp("groups"), voices(speakers=48, sessions=3, takes=8)
+    vectors[::2] += seeded("south").normal(0, 1.2, vectors[::2].shape)
+    table = pd.read_csv(path := write_table(folder, vectors))
+    table["region"] = np.where(table["speaker"] % 2, "north", REGION)
+    table["gender"] = np.where(table["speaker"] < 3, "x", np.where(table["speaker"] // 2 % 2, "f", "m"))
+    table["age"] = (8 + table["speaker"]).astype(str).where(table["speaker"] != 5)
+    table["model"] = np.where(table.index % 2, "phone", "laptop")
+    table["note"] = table.index.map("clip {}".format)
+    table.to_csv(path, index=False)
+    suite = {
+        "corpus": {"path": str(path)},
+        "protocol": {"threshold": {"far": 0.05}, "background": ["44", "45", "46", "47"]}
+        | {"dev": list(map(str, range(32, 44)))},
+        "metrics": ["frr", "far", "eer"],
+        "frontends": {"raw": []},
+        "models": {"template": "template"},
+        "adaptations": {"mean": "incremental", "none": "none"},
+        "scorings": {"cosine": "cosine"},
+    }
+    return run(suite, folder / "run")
+
+
+def test_every_column_reaches_the_scores_as_the_test_clips(result):
+    scores = result.scores()
+    assert (scores["region"] == np.where(scores["talker"].astype(int) % 2, "north", REGION)).all()
+    assert set(scores["model"]) == {"template"} and set(scores["corpus_model"]) == {"phone", "laptop"}
+    assert set(scores["session"]) == {"2"} and "duration" not in scores
+
+
+def test_groups_equal_a_recount_at_the_threshold_that_they_share(result):
+    board = result.leaderboard(by=["region", "step"]).set_index(["adaptation", "step", "region"])
+    for (adaptation, step), everyone in result.scores().query("not dev").groupby(["adaptation", "step"]):
+        ordered, target = np.sort(everyone["score"]), everyone["target"].to_numpy()
+        passed = everyone["score"].to_numpy() >= ordered[:, None]
+        equal = ordered[np.argmax(1 - passed[:, target].mean(1) >= passed[:, ~target].mean(1))]
+        for region, rows in everyone.groupby("region", observed=True):
+            found, own, others = (
+                board.loc[adaptation, step, region],
+                rows.query("target"),
+                rows.query("~target"),
+            )
+            assert (found.frr, found.far) == pytest.approx((1 - own.accepted.mean(), others.accepted.mean()))
+            halves = ((own.score < equal).mean() + (others.score >= equal).mean()) / 2
+            assert found.eer == pytest.approx(halves, abs=0.01) and found.speakers == 16
+
+
+def test_a_planted_gap_is_found_and_absent_ones_are_not(result):
+    board = result.leaderboard(by="region").set_index(["adaptation", "region"])
+    assert board.loc["mean", REGION].frr_gap > 0 and (board["frr_gap_p"] < 0.05).all()
+    for column in ("gender", "model"):
+        assert not (result.leaderboard(by=column).filter(like="gap_p") < 0.05).any(axis=None)
+    page = (result.folder / "report.html").read_text(encoding="utf-8")
+    assert "The gap by region is more than chance" in page and "No gap by gender is more" in page
+    assert REGION not in page and table_of(result, "Results by region")["region"] == [REGION, "north"]
+
+
+def test_a_small_group_has_no_interval_and_many_numbers_make_quartiles(result):
+    small = result.leaderboard(by="gender").query("gender == 'x'")
+    assert set(small["speakers"]) == {3} and small[["frr_low", "frr_gap_p"]].isna().all(axis=None)
+    assert "(too few)" in adaptbench_command("report", result.folder, "--by", "gender").output
+    ages = result.leaderboard(by="age", only="none")
+    assert ages["age"].tolist() == ["8 to 16", "17 to 24", "25 to 32", "33 to 39", "(not given)"]
+    assert ages["speakers"].tolist() == [8, 8, 8, 7, 1]
+
+
+@pytest.mark.parametrize("form", ["table", "markdown", "latex", "html", "csv"])
+def test_a_column_works_in_every_format(result, form):
+    options = ("--by", "region", "--by", "model", "--against", "none", "--format", form)
+    printed = adaptbench_command("report", result.folder, *options)
+    assert printed.exit_code == 0 and "north" in printed.output and "laptop" in printed.output
+    if form == "csv":
+        table = pd.read_csv(io.StringIO(printed.stdout))
+        mean, none = (table.query("adaptation == @name")["frr"].to_numpy() for name in ("mean", "none"))
+        difference = table.query("adaptation == 'mean'")["minus_raw/template/none/cosine"]
+        np.testing.assert_allclose(difference, mean - none, atol=1e-9)
+
+
+@pytest.mark.parametrize(("column", "message"), [("regoin", "region"), ("note", "256 groups")])
+def test_a_column_that_cannot_split_is_refused(result, column, message):
+    with pytest.raises(InputError, match=message):
+        result.leaderboard(by=column)
+
+
+def test_audio_has_durations_and_one_group_of_everyone_is_the_leaderboard(tmp_path):
+    corpus = {"path": str(write_corpus(tmp_path / "corpus"))}
+    suite = small_suite(corpus=corpus, protocol={"folds": 2}, metrics=["cllr"], frontends={"plain": "mfcc"})
+    result = run(suite, tmp_path / "run")
+    assert set(result.scores()["duration"]) == {0.5}
+    assert set(result.leaderboard(by="duration")["duration"]) == {"0.5"}
+    columns = ["cllr", "cllr_low", "cllr_high"]
+    np.testing.assert_allclose(result.leaderboard(by="session")[columns], result.leaderboard()[columns], 0.05)
+
+
+def test_a_folder_of_format_1_says_that_it_has_no_columns(request):
+    folder = next((request.config.rootpath / "tests/stored/format-1").glob("*/run.json")).parent
+    with pytest.raises(InputError, match="Run the suite again"):
+        adaptbench.load(folder).leaderboard(by="gender")
+
+
+@pytest.mark.parametrize("sizes", [(5, 5), (5, 40), (15, 15), (6, 10, 30), (5,) * 6], ids=str)
+def test_an_absent_gap_in_skewed_rates_is_reported_in_at_most_one_repeat_of_twenty(sizes):
+    rng, weights = seeded("no gap", *sizes), speaker_weights(sum(sizes))
+    rates = rng.binomial(30, rng.beta(0.6, 6, (1000, sum(sizes)))) / 30
+    groups = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
+    with np.errstate(invalid="ignore"):
+        means = [Estimate(rates[:, g] @ weights[:, g].T / weights[:, g].sum(axis=1), len(g)) for g in groups]
+    p_values = gaps(means, disjoint=True)[1].T
+    smallest = p_values.max(axis=1) if len(sizes) == 2 else [holm(each).min() for each in p_values]
+    print(sizes, np.mean(np.array(smallest) < 0.05))
+    assert np.mean(np.array(smallest) < 0.05) <= 0.05

@@ -13,12 +13,14 @@ from adaptbench.engine.plan import Plan, make_plan
 from adaptbench.engine.suite import read_suite, with_overrides
 from adaptbench.engine.workspace import DEFAULT_TIME_LIMIT, Workspace
 from adaptbench.registry import Plugin
+from adaptbench.report import groups
 from adaptbench.report.rendering import write_html
 from adaptbench.results import Run, load
 from adaptbench.results.destination import default_folder, replacing, require_replaceable
 from adaptbench.results.folder import earlier_runs, stored_record, write_folder
 from adaptbench.results.record import cell_results, failure_of, record_of
 from adaptbench.results.systems.export import write_systems
+from adaptbench.results.utterances import write_utterances
 
 __all__ = ["run"]
 
@@ -68,8 +70,10 @@ def run(
         write_systems(
             new, plan.experiment, workspace.registry, (each.system for some in ran for each in some)
         )
+        write_utterances(new, plan.experiment.utterances, plan.corpus.ready_made)
         written = load(new, workspace.registry.given)
-        write_archive(new / "sections.part", list(plan.experiment.task.sections(written.standings())))
+        sections = [*plan.experiment.task.sections(written.standings()), groups.section(written.standings())]
+        write_archive(new / "sections.part", sections)
         write_html(written, new / "report.html")
     if earlier:
         workspace.say(f"The earlier run in {folder} is now in {earlier}")

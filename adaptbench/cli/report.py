@@ -19,7 +19,10 @@ step_option = click.option(
 @click.argument("folders", metavar="RUN...", nargs=-1, required=True)
 @format_option
 @click.option(
-    "--by", type=click.Choice(["condition", "step"]), multiple=True, help="A column for each. Repeatable."
+    "--by",
+    metavar="condition|step|COLUMN",
+    multiple=True,
+    help="Split the figures, also by a column of the corpus such as gender, or by duration. Repeatable.",
 )
 @metric_option
 @step_option

@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from adaptbench.base import InputError, State, Stored, Table, Unsuitable, listing, offsets_of
 from adaptbench.data import Clip, Description
@@ -125,13 +126,23 @@ class Experiment(ABC):
         """What a metric can read in this cell's trials and outputs."""
 
     def parts(self, cell: Cell, fold: int, seed: int) -> dict[str, Any]:
-        """The stages of all that the cell's system learns from the background, for the run folder to keep."""
+        """The stages of all that the cell's system learns from the background, for the run folder to keep.
+
+        A task may add `deployed` in the first fold: the parts that differ in the system that `load_system`
+        gives by default, which may be fitted on the targets too.
+        """
         pipeline = self.pipeline(cell, fold, seed)
         model = pipeline.model(cell.model.method)
         fits = {
             axis: pipeline.learned(cell.choices[axis].method, model) for axis in ("adaptation", "scoring")
         }
         return {"frontend": pipeline.frontend_fits, "model": model, **fits}
+
+    def recast(self, roles: Roles) -> Self:
+        """The same speech with these roles as its only fold."""
+        other = copy(self)
+        other.folds, other._by_fold, other._pipelines = [roles], {}, {}
+        return other
 
     def own_roles(self) -> Mapping[str, Speakers]:
         """Roles beyond `background` and `dev`."""

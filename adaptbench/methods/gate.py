@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from adaptbench.base import Floats, State
+from adaptbench.base import Floats, Ints, State
 from adaptbench.data import Speech, Words
 from adaptbench.methods.background import Background
 from adaptbench.methods.context import Context
@@ -25,6 +25,8 @@ class GateScores:
     """What the background speakers' utterances score as this speaker, if it compares speakers."""
     impostors: Floats | None = None
     """The same for the `DevSpeakers`, if they were supplied."""
+    talkers: Ints | None = None
+    """Who spoke each of `impostors`. Without it, each is taken to be another person."""
 
 
 class Gate(Method):

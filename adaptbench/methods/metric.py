@@ -122,3 +122,7 @@ class Metric(Method):
     @abstractmethod
     def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
         """(draws,): the figure under each row of `weights`, (draws, speakers). Rates are fractions."""
+
+    def measure_group(self, group: Outcomes, everyone: Outcomes, weights: Floats) -> Floats:
+        """The figure on some of `everyone`'s trials. A metric that picks a threshold takes everyone's."""
+        return self.measure(group, weights)

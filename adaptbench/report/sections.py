@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
-from adaptbench.report import analysis, boards, notes, plots, provenance
+from adaptbench.report import analysis, boards, groups, notes, plots, provenance
 from adaptbench.report.chart import Chart
 from adaptbench.report.document import Block, Document, Section
 from adaptbench.results import Standings
+from adaptbench.results.groups import PLACES
 
 if TYPE_CHECKING:
     pass
@@ -48,6 +49,8 @@ def report(
     extent: Literal["leaderboard", "tables", "everything"] = "leaderboard",
 ) -> Document:
     """The leaderboard, or the runs side by side; then so much more of each run."""
+    if set(by) - set(PLACES):
+        return groups.report(runs, by, against)
     first, several = next(iter(runs.values())), len(runs) > 1
     table = boards.side_by_side(runs, by, against) if by or several else boards.leaderboard(first, against)
     parts = [Section("Leaderboard", [table])]

@@ -4,6 +4,7 @@ from adaptbench.results.metric_info import MetricInfo
 from adaptbench.results.ranking import RankedSystem
 from adaptbench.results.run import Run, load
 from adaptbench.results.standings import Standings
+from adaptbench.results.systems.deployed import DeployedParts
 from adaptbench.results.systems.opening import load_system
 
-__all__ = ["MetricInfo", "RankedSystem", "Run", "Standings", "load", "load_system"]
+__all__ = ["DeployedParts", "MetricInfo", "RankedSystem", "Run", "Standings", "load", "load_system"]

@@ -3,6 +3,7 @@
 run.json             the format version, the resolved suite, versions, corpus digests, roles, cells
 results.parquet      a row per cell, seed, fold and step, in that order
 trials.parquet       every fold's trials, which are the same for every cell
+utterances.parquet   the corpus's columns and each clip's duration
 outputs/N.parquet    cell N's outputs: for each seed, row for row with the trials
 sections.part        the task's own sections of the report
 metrics/COLUMN.npz   a metric's `Measured`, (cells, folds, ...), as a mean over the seeds

@@ -9,21 +9,20 @@ import pandas as pd
 
 from adaptbench.base import Floats, InputError
 from adaptbench.results.folder import SYSTEM_AXES
+from adaptbench.results.groups import PLACES, by_group
 from adaptbench.results.ranking import RankedSystem
 from adaptbench.results.standings import Standings, mark_labels
 from adaptbench.stats import Estimate, Span, holm
 from adaptbench.stats.measured import COSTS
 
-_PLACES = ("condition", "step")
-
 
 def leaderboard(standings: Standings, by: Sequence[str], against: Sequence[str]) -> pd.DataFrame:
     """A row per system, and within it per condition or step, if `by` has them."""
-    if unknown := set(by) - set(_PLACES):
-        raise InputError(f'A leaderboard can be split by condition or by step, not by "{unknown.pop()}".')
+    if set(by) - set(PLACES):
+        return by_group(standings, by, against)
     systems, metric = standings.systems, standings.metric
     along: dict[str, Sequence[Any]] = {"condition": standings.conditions, "step": standings.listed_steps}
-    split = [place for place in _PLACES if place in by]
+    split = [place for place in PLACES if place in by]
     places = list(product(*(along[place] for place in split)))
 
     def spread(estimate: Estimate) -> Estimate:
@@ -86,7 +85,7 @@ def comparison(standings: Standings, first: RankedSystem, second: RankedSystem) 
         raise InputError(f"Both names are the system {first.name}.")
     pair = standings.estimate_of(standings.metric, [_whole(first), _whole(second)])
     parts = [("overall", "", standings.headline(pair))]
-    by_condition, by_step = (standings.headline(pair, [place]) for place in _PLACES)
+    by_condition, by_step = (standings.headline(pair, [place]) for place in PLACES)
     if len(standings.conditions) > 1:
         parts += [("condition", name, by_condition[:, n]) for n, name in enumerate(standings.conditions)]
     if standings.steps > 1:

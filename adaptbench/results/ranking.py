@@ -33,6 +33,11 @@ class RankedSystem:
         return self.labels[SYSTEM_AXES[0]] if self.source else "/".join(self.labels.values())
 
     @property
+    def deployed(self) -> "RankedSystem":
+        """Itself; or of a sweep, the value that most folds chose."""
+        return max(self.chosen, key=self.chosen.count, default=self)
+
+    @property
     def choices(self) -> str:
         """The choice in each fold, or the one that all folds made."""
         names = [

@@ -16,7 +16,7 @@ from pyarrow import parquet
 
 from adaptbench.base import InputError, Table, did_you_mean, listing
 from adaptbench.base.archive import DamagedArchive, read_archive
-from adaptbench.results import frames
+from adaptbench.results import frames, utterances
 from adaptbench.results.folder import AXES, FORMAT, by_cell_number, by_fold, earlier_runs, stored_record
 from adaptbench.results.headline import StepChoice, require_known
 from adaptbench.results.metric_info import MetricInfo
@@ -44,6 +44,7 @@ class Run:
         self.metrics = [MetricInfo.recorded(each) for each in record["metrics"]]
         """Those that the suite asked for. The first one ranks."""
         self._measured: dict[MetricInfo, Measured] = {}
+        self._methods: dict[MetricInfo, Metric] = {}
         self._standings: dict[MetricInfo, Standings] = {}
 
     def __repr__(self) -> str:
@@ -80,8 +81,26 @@ class Run:
         stored = self.record["tested"].get("effective_speakers")
         return migrated_effective_speakers(self._folds) if stored is None else float(stored)
 
+    @cached_property
+    def utterances(self) -> pd.DataFrame:
+        """The corpus's columns and the `duration` of each clip, by its ID. Format 1 kept none."""
+        ids = self._trials["utterance"].cat.categories
+        kept = (self.folder / utterances.FILE).exists()
+        return self._read(utterances.FILE).loc[ids] if kept else pd.DataFrame(index=ids)
+
+    @cached_property
+    def tested_clips(self) -> pd.Series:
+        """Who spoke each clip that is tested, by its place in `utterances`. Speakers are numbers."""
+        talkers = np.full(len(self.utterances), -1)
+        for trials in self._folds:
+            talkers[trials["utterance"][~trials["dev"]]] = trials["talker"][~trials["dev"]]
+        return pd.Series(talkers)[talkers >= 0]
+
     def scores(self, **labels: str) -> pd.DataFrame:
-        """Every trial's output, in every cell that ran; or only, say, where `condition="clean"`."""
+        """Every trial's output, in every cell that ran; or only, say, where `condition="clean"`.
+
+        Each row also has its test clip's columns from `utterances`.
+        """
         for axis, label in labels.items():
             if axis not in AXES:
                 raise InputError(f'There is no axis "{axis}". {did_you_mean(axis, AXES)}')
@@ -95,7 +114,8 @@ class Run:
             for number, cell in enumerate(self.record["cells"])
             if not cell["failure"] and labels.items() <= cell.items()
         ]
-        return pd.concat(tables or [trials[:0].assign(**dict.fromkeys(AXES, ""))], ignore_index=True)
+        whole = pd.concat(tables or [trials[:0].assign(**dict.fromkeys(AXES, ""))], ignore_index=True)
+        return utterances.with_clip_columns(whole, self.utterances)
 
     def leaderboard(
         self,
@@ -108,9 +128,10 @@ class Run:
         """A row per system, best first, with 95% intervals and who is `tied` with the best.
 
         `metric` ranks; one that the suite did not ask for is measured from the stored outputs. `by` is
-        "condition", "step" or both, for a row for each. `against` names baselines, to which each system's
-        difference is tested. A figure is the mean over the adapted steps, unless `step` is a number, "last",
-        "all" or a list of these. `only` keeps the systems that have the labels of one of its names.
+        "condition", "step", a column of `utterances`, or several, for a row for each. `against` names
+        baselines, to which each system's difference is tested. A figure is the mean over the adapted steps,
+        unless `step` is a number, "last", "all" or a list of these. `only` keeps the systems that have the
+        labels of one of its names.
         """
         return frames.leaderboard(self.standings(metric, step, only), _several(by), _several(against))
 
@@ -167,14 +188,21 @@ class Run:
             for info in self.metrics:
                 if name in (info.name, info.title.lower()) or metric == info.column:
                     return info
-            metric = self._built(name)
+            metric = self._built(name, {})
         return self._measure(metric)
 
-    def _built(self, name: str) -> "Metric":
+    def method_of(self, metric: MetricInfo) -> "Metric":
+        """The plugin behind a metric, to measure it on other trials."""
+        if metric not in self._methods:
+            entry = dict(self.record["metrics"][self.metrics.index(metric)]["method"])
+            self._methods[metric] = self._built(entry.pop("use"), entry)
+        return self._methods[metric]
+
+    def _built(self, name: str, parameters: dict[str, Any]) -> "Metric":
         from adaptbench.registry import Registry, build_method
 
         return cast(
-            "Metric", build_method(Registry(self._plugins).find("metric", name), {}, Path.cwd(), name)
+            "Metric", build_method(Registry(self._plugins).find("metric", name), parameters, Path.cwd(), name)
         )
 
     def _measure(self, metric: "Metric") -> MetricInfo:
@@ -192,7 +220,7 @@ class Run:
                 f"{metric.name} reads {listing(sorted(absent))}, which {self.folder} does not hold."
             )
         info = MetricInfo.of(metric)
-        self._measured[info] = by_cell_number(by_cell, self.record)
+        self._measured[info], self._methods[info] = by_cell_number(by_cell, self.record), metric
         return info
 
     @cached_property

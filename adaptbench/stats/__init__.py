@@ -7,7 +7,7 @@ from adaptbench.stats.multiple import confidence_set, holm
 from adaptbench.stats.resampling import Pairs, mean_over_folds, speaker_weights
 from adaptbench.stats.roc import Roc, RocByPair
 from adaptbench.stats.speaker_count import SpeakerCount
-from adaptbench.stats.threshold import threshold_for
+from adaptbench.stats.threshold import threshold_bound, threshold_for, tolerance_margin
 
 __all__ = [
     "ALPHA",
@@ -25,5 +25,7 @@ __all__ = [
     "logistic_regression",
     "mean_over_folds",
     "speaker_weights",
+    "threshold_bound",
     "threshold_for",
+    "tolerance_margin",
 ]

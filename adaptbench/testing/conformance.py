@@ -72,8 +72,9 @@ def _try_in_each_task(method: Method, companions: tuple[type[Method], ...]) -> N
             _try(method, fixture)
         except Fault as fault:
             if number:
-                served, other = (each.plan.experiment.task.name for each in (found[0], fixture))
-                note = f'This is in the {other} task only. To stay out of it, set tasks = ("{served}",).'
+                *served, other = (each.plan.experiment.task.name for each in found[: number + 1])
+                names = str(tuple(served)).replace("'", '"')
+                note = f"This is in the {other} task only. To stay out of it, set tasks = {names}."
                 fault.args = (f"{fault} {note}",)
             raise
 

@@ -287,5 +287,5 @@ def test_a_fault_in_one_task_only_says_how_to_stay_out_of_it():
     class Declared(MixturesOnly):
         tasks = ("verification",)
 
-    assert 'tasks = ("verification",)' in str(fault_in(MixturesOnly))
+    assert 'tasks = ("identification", "verification")' in str(fault_in(MixturesOnly))
     assert fault_in(Declared) is None

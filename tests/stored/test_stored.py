@@ -68,7 +68,7 @@ def test_a_saved_speaker_gets_the_runs_words(stored):
 
 
 def test_a_login_of_format_1_gets_the_section_that_it_did_not_store(tmp_path):
-    folder = login_run(tmp_path, voices()).folder
+    folder = login_run(tmp_path, voices(), protocol={"threshold": {"far": 0.05, "confidence": 0}}).folder
     today = adaptbench_command("report", folder).stdout
     record = json.loads((folder / "run.json").read_bytes())
     tested = record["tested"]

@@ -1,7 +1,7 @@
 """Writing a run's systems into its folder."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -32,8 +32,8 @@ def write_systems(
         return methods[axis].setdefault(choice.label, recipes.write(choice.method))
 
     systems = []
-    for each in kept:
-        parts, on_dev = store.put(each.parts), each.outputs.value().learned
+    for each, fold, stages in _with_deployed(kept):
+        parts, on_dev = store.put(stages), each.outputs.value().learned
         frontend, adaptation, _ = (recipe(axis, each.cell.choices[axis]) for axis in _IN_USE)
         # All that a speaker's model depends on. Systems that differ only in scoring share their speakers.
         basis = [
@@ -48,9 +48,9 @@ def write_systems(
             {
                 "cell": each.cell.labels,
                 "seed": each.seed,
-                "fold": each.fold,
+                "fold": fold,
                 "identity": xxhash.xxh3_64_hexdigest(json.dumps(basis).encode()),
-                "parts": {**parts, "dev": store.put_state(on_dev) if on_dev else None},
+                "parts": {"dev": store.put_state(on_dev) if on_dev else None, **parts},
             }
         )
     store.write_index(
@@ -66,3 +66,12 @@ def write_systems(
             "systems": systems,
         }
     )
+
+
+def _with_deployed(kept: Iterable[SystemParts]) -> Iterator[tuple[SystemParts, int | None, dict[str, Any]]]:
+    """Each system with its fold and parts. A deployed one has no fold, and comes first, as the default."""
+    for each in kept:
+        parts = dict(each.parts)
+        if deployed := parts.pop("deployed", None):
+            yield each, None, parts | deployed
+        yield each, each.fold, parts

@@ -33,7 +33,8 @@ def load_system(
     """A system of a run or its folder, for use on new audio. Its task decides what it can do.
 
     `name` is any unambiguous part of the system's name; by default, the first on the leaderboard. Of the
-    conditions, seeds and folds that it was trained in, the default is the first. `plugins` are the files
+    conditions, seeds and folds that it was trained in, the default is the first; but if the run fitted a
+    threshold, the default is fitted on the speakers of all folds. `plugins` are the files
     and classes that it uses and that are not installed.
     """
     run = run if isinstance(run, Run) else load(run)
@@ -43,7 +44,7 @@ def load_system(
     if not found:
         raise InputError(f"{name} failed in {run_folder}, so there is no system to load.")
     for key, wanted in (("condition", condition), ("seed", seed), ("fold", fold)):
-        known = dict.fromkeys(each[key] for each in found)
+        known = dict.fromkeys(each[key] for each in found if each[key] is not None)
         if wanted is not None and wanted not in known:
             raise InputError(f"{name} has no result with {key} {wanted}. Choose from: {listing(known, 20)}.")
         found = [each for each in found if wanted in (None, each[key])]
@@ -63,7 +64,8 @@ def load_system(
             f'The front-end "{labels["frontend"]}" no longer computes the features that {name} was trained '
             f"on: its code has changed since {run_folder} was written. Restore it, or run the suite again."
         )
-    title = f"{name} (condition {entry['condition']}, seed {entry['seed']}, fold {entry['fold']})"
+    fitted_on = "all speakers" if entry["fold"] is None else f"fold {entry['fold']}"
+    title = f"{name} (condition {entry['condition']}, seed {entry['seed']}, {fitted_on})"
     task = Recipes(registry, store).read(index["task"], own)
     trained = TrainedSystem(
         SystemIdentity(entry["identity"], title),
@@ -87,8 +89,7 @@ def _labels(run: Run, name: str | None, fold: int | None) -> Mapping[str, str]:
             f"Name one of: {listing(each.name for each in standings.systems if not each.source)}."
         )
     # Each fold's dev speakers decide a sweep for themselves.
-    chosen = system.chosen or [system]
-    return chosen[fold if fold and 0 < fold < len(chosen) else 0].labels
+    return next((each for n, each in enumerate(system.chosen) if n == fold), system.deployed).labels
 
 
 def _differs(now: Any, then: Any) -> bool:

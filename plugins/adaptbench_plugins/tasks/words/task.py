@@ -127,8 +127,10 @@ class WordRecognition(UtteranceTask):
         # The report's modules need pandas, which workers do without.
         from adaptbench.report import Section
         from adaptbench_plugins.tasks.words.sections import misses_against_false_alarms
+        from adaptbench_plugins.tasks.words.why import why
 
         yield Section("Keywords", list(misses_against_false_alarms(standings)))
+        yield Section("Why", list(why(standings)))
 
 
 def _significant(confidences: Floats) -> Floats:

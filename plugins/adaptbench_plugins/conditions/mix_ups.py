@@ -1,13 +1,13 @@
 """Updates that are given the wrong words, or the wrong person's speech."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from adaptbench import Condition, Setting, Unsuitable, seeded
-from adaptbench.methods import Labelled, Transcripts
+from adaptbench.methods import Labelled, Mark, Transcripts
 
 Sessions = Sequence[Sequence[Labelled]]
 
@@ -70,6 +70,9 @@ class OtherSpeaker(_OnUpdates):
     the speaker. The speakers of a role are put in a random ring, and each always gets the next one's.
     Enrolment and tests stay their own. In verification that other person is also one of the impostors.
     """
+
+    def marks(self, cell: Mapping[str, Any]) -> Iterator[Mark]:
+        yield Mark("control", "each speaker's model adapts on someone else", of="condition")
 
     def corrupt_sessions(self, sessions: Sessions, seed: str) -> Sessions:
         self._require_others(sessions)

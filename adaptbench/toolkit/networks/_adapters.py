@@ -1,0 +1,68 @@
+"""The weights that a speaker may move. Each adapter turns one vector, at first zero, into new weights."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from adaptbench.base import seeded
+
+
+@dataclass(frozen=True)
+class _Moved:
+    name: str
+    shapes: tuple[tuple[int, ...], ...]
+    weight: Callable[..., Tensor]
+    """From an offset of each shape."""
+
+
+class MovableWeights:
+    def __init__(
+        self, layers: Mapping[str, nn.Module], exact: Mapping[int, Tensor], adapter: str, rank: int
+    ) -> None:
+        self._moved = [
+            moved
+            for prefix, layer in layers.items()
+            for name, module in layer.named_modules(prefix=prefix)
+            for moved in _moved_in(name, module, exact.get(id(module)), adapter, rank)
+        ]
+        self._sizes = [math.prod(shape) for each in self._moved for shape in each.shapes]
+        self.size = sum(self._sizes)
+
+    def __call__(self, offsets: Tensor) -> dict[str, Tensor]:
+        pieces = iter(offsets.split(self._sizes))  # type: ignore[no-untyped-call]
+        return {
+            each.name: each.weight(*(next(pieces).view(shape) for shape in each.shapes))
+            for each in self._moved
+        }
+
+
+def _moved_in(
+    name: str, module: nn.Module, matrix: Tensor | None, adapter: str, rank: int
+) -> Iterator[_Moved]:
+    if adapter == "all" or (
+        adapter == "layer-norm" and type(module).__name__.endswith(("LayerNorm", "RMSNorm"))
+    ):
+        for own, weight in module.named_parameters(recurse=False):
+            start = matrix if matrix is not None and own == "weight" else weight
+            yield _Moved(f"{name}.{own}", (tuple(weight.shape),), start.add)
+    elif matrix is not None:
+        outputs, inputs = matrix.shape
+        if adapter == "lhuc" and inputs > outputs > 8:  # the matrix that reads a feed-forward block's units
+            yield _Moved(f"{name}.weight", ((inputs,),), partial(_with_amplitudes, matrix))
+        elif adapter == "lora" and inputs == outputs:  # attention
+            down = torch.tensor(seeded("lora", name).normal(0, inputs**-0.5, (rank, inputs))).to(matrix)
+            yield _Moved(
+                f"{name}.weight", ((outputs, rank), (rank, inputs)), partial(_with_low_rank, matrix, down)
+            )
+
+
+def _with_amplitudes(matrix: Tensor, offsets: Tensor) -> Tensor:
+    return matrix * (2 * offsets.sigmoid())
+
+
+def _with_low_rank(matrix: Tensor, down: Tensor, up: Tensor, offsets: Tensor) -> Tensor:
+    return matrix + up @ (down + offsets)

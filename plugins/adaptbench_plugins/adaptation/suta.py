@@ -1,0 +1,76 @@
+"""Adapting a CTC network without labels, by making it surer."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from pydantic import Field, model_validator
+
+from adaptbench import Context, Setting, Speaker, Speech, State, Unsuitable
+from adaptbench.toolkit.networks import Example, GradientSteps, Output, PretrainedNetwork
+from adaptbench_plugins.adaptation.scoped import Scoped
+from adaptbench_plugins.models.pretrained import Pretrained
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_PASSES_OVER_A_SESSION = 3
+_SHARE_OF_RATE = 0.25
+
+
+class Suta(Scoped, GradientSteps):
+    """Single-utterance test-time adaptation (Lin, Li and Lee, 2022): no labels, for CTC networks.
+
+    With p the frames' posteriors at the `temperature`, it minimises α·H + (1 - α)·C. H is the mean entropy
+    of the frames whose best symbol is not the blank. C is the class confusion: the mean share of a row of
+    Σ w·p·pᵀ that lies off the diagonal, where a frame's weight w is 1 + exp(-entropy).
+
+    By default it takes ten steps on each test utterance, and then forgets them. The authors also move the
+    convolutions; we move the model's `adapter`, at a quarter of `fine-tune`'s highest rate. It helps in
+    noise and does little for accents. It costs some twenty times as much as recognising.
+    """
+
+    requires: ClassVar[tuple[type, ...]] = (PretrainedNetwork,)
+
+    scope: Literal["speaker", "session", "utterance"] = Field(
+        "utterance", description="Learn from each test utterance, each test session, or earlier sessions."
+    )
+    rate: float | None = Field(None, gt=0, le=1, description="Adam's step. Default: by the adapter.")
+    passes: int = Field(10, ge=1, le=1000, description="Over the speech. With a wider `scope`, 3.")
+    temperature: float = Field(2.5, gt=0, description="The logits are divided by it before the loss.")
+    entropy: float = Field(0.3, ge=0, le=1, description="α, the entropy's share of the loss.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fewer_passes_over_sessions(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return (
+            given
+            if given.get("scope", "utterance") == "utterance"
+            else {"passes": _PASSES_OVER_A_SESSION, **given}
+        )
+
+    @property
+    def supervised(self) -> bool:
+        return False
+
+    def check(self, setting: Setting) -> None:
+        if isinstance(model := setting.model, Pretrained) and not model.checkpoint.is_a("ForCTC"):
+            raise Unsuitable(f"suta needs a CTC network's frames, which {model.source} does not give.")
+
+    def rate_for(self, network: PretrainedNetwork, examples: Sequence[Example]) -> float:
+        return self.rate or _SHARE_OF_RATE * super().rate_for(network, examples)
+
+    def adapted(self, speech: Speech, state: State, context: Context) -> Speaker:
+        network = context.model if state is None else context.model.with_offsets(state)
+        if examples := network.examples(speech, context, labelled=False):
+            network = self.trained(network, examples, context)[0]
+        return Speaker(network, network.offsets)
+
+    def loss(self, output: Output) -> "Tensor":
+        logs = output.logits.log_softmax(-1)
+        posteriors = logs.exp()
+        entropies = -(posteriors * logs).sum(-1)
+        sounding = logs.argmax(-1) != output.blank
+        entropy = (entropies * sounding).sum() / sounding.sum().clamp(min=1)
+        together = (posteriors * (1 + (-entropies.detach()).exp())[:, None]).T @ posteriors
+        confusion = 1 - (together.diagonal() / together.sum(1).clamp(min=1e-30)).mean()
+        return self.entropy * entropy + (1 - self.entropy) * confusion

@@ -13,7 +13,7 @@ import adaptbench
 from adaptbench.testing.manual import as_markdown
 
 _CORE = ("base", "data", "stats", "methods", "registry", "engine", "results", "report", "testing")
-_TOOLKIT = ("toolkit.dsp", "toolkit.gmm", "toolkit.hmm")
+_TOOLKIT = ("toolkit.dsp", "toolkit.gmm", "toolkit.hmm", "toolkit.networks")
 PUBLIC_PACKAGES = tuple(f"adaptbench.{name}" for name in (*_CORE, *_TOOLKIT))
 
 _INTRODUCTION = """# Python reference

@@ -9,6 +9,7 @@ from adaptbench.engine.suite.grammar import EntryParser
 from adaptbench.registry import Registry
 from adaptbench.testing import assert_conforms
 from adaptbench.testing.manual import Manual
+from adaptbench.toolkit.networks import FromCheckpoint, PretrainedNetwork
 
 REGISTRY = Registry()
 BUILT_INS = [each.method for each in REGISTRY.entries.values() if each.built_in]
@@ -52,8 +53,15 @@ def is_a_download(method):
     return issubclass(method, CorpusSource) and method.download is not None
 
 
+def needs_a_network(method):
+    """They are tried on tiny ones in tests/networks."""
+    return issubclass(method, FromCheckpoint) or PretrainedNetwork in method.requires
+
+
 @pytest.mark.parametrize(
-    "method", [each for each in BUILT_INS if not is_a_download(each)], ids=lambda each: each.name
+    "method",
+    [each for each in BUILT_INS if not is_a_download(each) and not needs_a_network(each)],
+    ids=lambda each: each.name,
 )
 def test_it_conforms(method, files):
     for instance in EntryParser(REGISTRY, files).methods(

@@ -1,4 +1,4 @@
-"""The four systems of Rheem, Lee and Lee, in which each speaker has a small model of their own."""
+"""The four systems of Rheem, Lee and Lee: each speaker has their own Gaussians, or their own adapter."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,11 +7,13 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from adaptbench import AcousticModel, Adaptation, Context, Effect, Setting, Speaker, Speech
+from adaptbench import AcousticModel, Adaptation, Context, Effect, Setting, Speaker, Speech, Unsuitable
 from adaptbench.methods import Enrolment
 from adaptbench.toolkit.gmm import Covariance, Statistics, Weigh
 from adaptbench.toolkit.hmm import HmmSet
+from adaptbench.toolkit.networks import GradientSteps, PretrainedNetwork
 from adaptbench_plugins.adaptation.cauchy import cauchy_weights
+from adaptbench_plugins.adaptation.fine_tune import FineTune, incremented, retrained
 
 _RECENT_VECTORS = 30
 
@@ -69,14 +71,31 @@ class NoAdaptation(_OwnModel):
         return Speaker(self._train(session, context)[0])
 
 
-class RetrainAll(_OwnModel):
+class _AlsoOnNetworks(_OwnModel):
+    """The other parameters are for Gaussians, so one entry of a suite can serve both kinds of model."""
+
+    training: GradientSteps | None = Field(
+        None, description='For networks only: the gradient steps and their loss. Default: "fine-tune".'
+    )
+
+    def requirements(self) -> tuple[type, ...]:
+        return ()  # one kind of model or the other
+
+    def check(self, setting: Setting) -> None:
+        if not setting.provides(PretrainedNetwork):
+            setting.require(self, AcousticModel)
+        elif self.training and not self.training.supervised:
+            raise Unsuitable(f"{self.name} learns from transcripts, and {self.training.name} does not.")
+
+
+class RetrainAll(_AlsoOnNetworks):
     """Keep every session's features, and train a new model on all of them at each step.
 
     This is the "GMM with no adaptation" of Rheem, Lee and Lee: the accuracy that the incremental methods
     aim at. Its state and its update time grow with every session.
 
     HMMs are retrained by Baum-Welch from the speaker-independent ones, whose transitions they keep and
-    whose Gaussians count as `relevance` frames each.
+    whose Gaussians count as `relevance` frames each. A network is fine-tuned from its pretrained weights.
     """
 
     @property
@@ -84,12 +103,14 @@ class RetrainAll(_OwnModel):
         return "redraws"
 
     def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
+        if isinstance(context.model, PretrainedNetwork):
+            return retrained(self.training or FineTune(), speaker, session, context)
         session = context.model.select(session)
         kept = Speech.join([Speech(*speaker.state), session] if speaker.state else [session])
         return Speaker(self._train(kept, context)[0], (kept.features, kept.labels, kept.weights))
 
 
-class Incremental(_OwnModel):
+class Incremental(_AlsoOnNetworks):
     """Fold each session into the speaker's own model, keeping only its sufficient statistics.
 
     With γ the posteriors under the model so far: N ← λN + Σγ, F ← λF + Σγx, S ← λS + Σγx²; then
@@ -99,7 +120,12 @@ class Incremental(_OwnModel):
     We pool exact statistics, where the paper centres the variance on the old mean and recounts under the
     new model. Earlier frames are never realigned, so a poor enrolment is outgrown only slowly. HMMs are not
     enrolled: the speaker-independent Gaussians stand in, as `relevance` frames each that never fade.
+
+    A network's adapter θ is fine-tuned on the session, with the penalty ½ Σ N·(θ - θ₀)² on leaving where it
+    was. N ← λN + Σg², with g each utterance's gradient, so curvature adds up as counts do (online Laplace).
     """
+
+    _robust: ClassVar[bool] = False
 
     forgetting: float = Field(
         1.0, gt=0, le=1, description="λ: below 1, older sessions fade, for voices that drift."
@@ -112,6 +138,9 @@ class Incremental(_OwnModel):
         return Speaker(*self._train(session, context, self._weigh(context)))
 
     def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
+        if isinstance(context.model, PretrainedNetwork):
+            steps = self.training or FineTune()
+            return incremented(steps, speaker, session, context, self.forgetting, self._robust)
         return self._updated(speaker, session, context, self._weigh(context))
 
     def _updated(self, speaker: Speaker, session: Speech, context: Context, weigh: Weigh | None) -> Speaker:
@@ -136,9 +165,15 @@ class RobustIncremental(Incremental):
     The paper has z = log p, which does not work, and leaves the start of EM open: we start only from
     frames that the background model finds plausible. Outliers in test speech still need `robust-llr`.
     It fails when more than half of a session is outliers, and ignores noise that touches every frame.
+
+    On a network whole utterances are weighted, by their transcript's loss L for each symbol under the model
+    so far: w = 1 / (1 + (2z)²), with z = max(0, log(L/c)) and c the median L of the last 30, but at least 1.
+    Those under 0.3 are left out, and counted as `implausible`.
     """
 
-    beta: float = Field(2.0, gt=0, description="β, as a multiple of the features' dimension.")
+    _robust: ClassVar[bool] = True
+
+    beta: float = Field(2.0, gt=0, description="For Gaussians: β, over the features' dimension.")
 
     def _weigh(self, context: Context, centre: float | None = None) -> Weigh:
         return partial(cauchy_weights, beta=self.beta * context.model.gaussians.dimension, centre=centre)

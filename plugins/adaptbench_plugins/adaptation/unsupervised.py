@@ -26,8 +26,10 @@ from adaptbench import (
 from adaptbench.methods import BadOutput, Cohort, DevSpeakers, ScorerChain, Scoring
 from adaptbench.stats import threshold_bound, threshold_for
 from adaptbench.toolkit.hmm import HmmSet
+from adaptbench.toolkit.networks import PretrainedNetwork
 from adaptbench_plugins.gates.speaker_score import SpeakerScore
 from adaptbench_plugins.gates.word_confidence import WordConfidence
+from adaptbench_plugins.scoring.greedy import Greedy
 from adaptbench_plugins.tasks.verification.streams import ADMITTED
 from adaptbench_plugins.tasks.verification.threshold import CONFIDENCE, Sureness
 
@@ -42,7 +44,8 @@ class Unsupervised(Adaptation):
     """Run any adaptation without labels, on the utterances that the system's own `gate` lets in.
 
     In verification nobody says who spoke: enrolment is trusted, and later sessions may hold impostors.
-    In the words task the adaptation is fed the gate's hypotheses, or with no gate those of `viterbi`.
+    In the words task the adaptation is fed the gate's hypotheses, or with no gate those of `viterbi`,
+    or of `greedy` for a network.
     Each session is judged by the model as it stood before it. With no gate everything is let in.
 
     An utterance with score s has weight 1 if s ≥ θ, and otherwise 0; with `softness`, its weight is
@@ -189,6 +192,8 @@ class Unsupervised(Adaptation):
         return self.gate
 
     def _gate(self, model: TrainedModel) -> Gate | None:
+        if isinstance(model, PretrainedNetwork):
+            return self._given_gate() or WordConfidence(scoring=Greedy())
         return self._given_gate() or (WordConfidence() if isinstance(model, HmmSet) else None)
 
     def _far_thresholds(self, judged: GateScores) -> Iterator[float]:

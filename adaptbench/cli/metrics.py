@@ -1,60 +1,93 @@
 """`adaptbench metrics`."""
 
 import json
+import math
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from adaptbench.cli.options import plugin_option
+from adaptbench.cli.output import emit, format_option, out_option
+
+if TYPE_CHECKING:
+    from adaptbench.results import Run
+
+_FILE: dict[str, Any] = {"type": click.Path(path_type=Path), "metavar": "FILE"}
 
 
 @click.command()
-@click.argument("scores", type=click.Path(path_type=Path))
-@click.option(
-    "--trials",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help='The labels: "enrol test target|nontarget" or "1|0 enrol test" on each line.',
-)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--trials", **_FILE, help='The labels: "enrol test target|nontarget" or "1|0 enrol test".')
+@click.option("--text", **_FILE, help="The reference transcripts. Each FILE then holds hypotheses.")
+@click.option("--utt2spk", **_FILE, help="Each utterance's speaker. Default: from the IDs.")
+@click.option("--metric", "measure", metavar="NAME", multiple=True, help="The first one ranks. Repeatable.")
 @click.option(
     "--prior",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
     help="The target prior of the detection costs. Default: 0.01.",
 )
+@click.option("--set", "settings", metavar="KEY=VALUE", multiple=True, help="A key of the task's [protocol].")
+@click.option(
+    "--against", metavar="SYSTEM", multiple=True, help="Test against this. Default: the first FILE."
+)
+@format_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with rates as fractions.")
+@out_option
 @plugin_option
 def metrics(
-    scores: Path, trials: Path | None, prior: float | None, as_json: bool, plugins: tuple[str, ...]
+    files: tuple[Path, ...],
+    settings: tuple[str, ...],
+    against: tuple[str, ...],
+    form: str,
+    as_json: bool,
+    out: Path | None,
+    **options: Any,
 ) -> None:
-    """Measure a score file from any tool.
+    """Rank score files, or transcripts, from any tool.
 
-    SCORES has "enrol test score label" on each line; or, with --trials, "enrol test score". A higher score
-    means the same speaker.
+    Each FILE is one system. It has "enrol test score label" on each line; or, with --trials, "enrol test
+    score", where a higher score means the same speaker; or, with --text, "utterance words...".
     """
+    from adaptbench import evaluation
+    from adaptbench.base import InputError
     from adaptbench.base.errors import printable
-    from adaptbench.data import read_scores
-    from adaptbench.methods import Metric
-    from adaptbench.registry import Registry
+    from adaptbench.engine.suite import read_suite, with_overrides
+    from adaptbench.report import sections, several
+    from adaptbench.report.formats import spreadsheet
     from adaptbench.report.rendering import render
-    from adaptbench.report.score_file import Evaluation
 
-    listed, values, unused = read_scores(scores, trials)
-    if unused:
-        click.echo(printable(f"Scores of no trial in {trials}, which are left out: {unused:,}."), err=True)
-    if values[listed.is_target].mean() < values[~listed.is_target].mean():
-        click.echo("Targets score lower than non-targets. If these are distances, negate them.", err=True)
-    methods = [
-        method.model_validate({"prior": prior} if prior and "prior" in method.model_fields else {})
-        for method in (entry.method for entry in Registry(plugins).entries.values())
-        if issubclass(method, Metric)
-        and set(method.columns) == {"score", "target"}
-        and not method.needs_dev
-        and not any(field.is_required() for field in method.model_fields.values())
-    ]
-    evaluation = Evaluation.of(
-        listed, values, sorted(methods, key=lambda each: (not each.percent, each.span))
-    )
+    inputs = filter(None, (*files, options["trials"], options["text"], options["utt2spk"]))
+    if out and out.exists() and any(each.exists() and out.samefile(each) for each in inputs):
+        raise InputError(f"{out} is one of the inputs, so it is left alone. Choose another --out.")
+    protocol = with_overrides(read_suite({}), settings=settings).amended()
+    run = evaluation.metrics(files, protocol=protocol, **options)
+    runs = {"": run.standings()}
+    baselines = against or ([runs[""].in_suite_order[0].name] if len(files) > 1 else [])
     if as_json:
-        click.echo(json.dumps(evaluation.as_json(), indent=1))
+        click.echo(printable("".join(f"{each}\n" for each in run.record["caveats"])), err=True, nl=False)
+        emit(json.dumps(_figures(run), indent=1) + "\n", "json", out)
+    elif form == "csv":
+        emit(spreadsheet.render(several.leaderboards(runs, (), baselines)), form, out)
     else:
-        click.echo(render(evaluation.document(scores.name), "table"), nl=False)
+        document = sections.report(runs, (), baselines, "everything" if form == "html" else "leaderboard")
+        emit(render(document, form), form, out)
+
+
+def _figures(run: "Run") -> dict[str, Any]:
+    """One system's; or for several, each one's under its name."""
+    tested = run.record["tested"]
+    counts = {
+        tested["noun"]: tested["trials"][0],
+        **{kind.replace(" ", "_"): own[0] for kind, own in tested["kinds"].items()},
+        "speakers": tested["speakers"] or None,
+    }
+    columns = [metric.column + suffix for metric in run.metrics for suffix in ("", "_low", "_high")]
+    systems = {
+        row["system"]: {
+            **{name: row[name] if math.isfinite(row[name]) else None for name in columns},
+            **counts,
+        }
+        for row in run.leaderboard().to_dict("records")
+    }
+    return systems if len(systems) > 1 else systems.popitem()[1]

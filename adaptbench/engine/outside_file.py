@@ -1,6 +1,7 @@
 """Matching an outside system's rows with the protocol's trials. Each trial must come exactly once."""
 
 import json
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -59,7 +60,7 @@ class _Keys:
 
     def __init__(self, protocol: Protocol) -> None:
         experiment = protocol.experiment
-        values = (
+        values: tuple[Iterable[object], ...] = (
             [each.label for each in protocol.conditions],
             protocol.folds,
             protocol.seeds,

@@ -110,7 +110,8 @@ def write_folder(
     (folder / "metrics").mkdir()
     for column, by_cell in measured.items():
         np.savez(folder / "metrics" / f"{column}.npz", **vars(by_cell_number(by_cell, record)))
-    whole = {"format": FORMAT, **record, "counters": counters, "tested": _tested(trials, task)}
+    tested = _tested(trials, task, named=any(record["speakers"]))
+    whole = {"format": FORMAT, **record, "counters": counters, "tested": tested}
     (folder / "run.json").write_text(json.dumps(whole, indent=1, ensure_ascii=False), encoding="utf-8")
 
 
@@ -147,7 +148,7 @@ def _results(rows: list[dict[str, Any]], metrics: list[str]) -> tuple[pd.DataFra
     return table.reindex(columns=[*leading, *counters, "status"]), counters
 
 
-def _tested(trials: Sequence[Table], task: "Task") -> dict[str, Any]:
+def _tested(trials: Sequence[Table], task: "Task", named: bool) -> dict[str, Any]:
     """How many speakers were tested, and the trials at each step over all folds. `dev` ones do not count."""
 
     def kept(column: str) -> NDArray[Any]:
@@ -160,7 +161,7 @@ def _tested(trials: Sequence[Table], task: "Task") -> dict[str, Any]:
         for column, noun in task.trial_kinds.items()
     }
     return {
-        "speakers": len(np.unique(kept("speaker"))),
+        "speakers": len(np.unique(kept("speaker")[kept("speaker") == kept("talker")])) if named else 0,
         "effective_speakers": effective_speakers(trials, task.trial_weight),
         "trials": counts,
         "noun": task.trial_noun,

@@ -1,7 +1,8 @@
 """Gathering a computed plan into what a run folder holds."""
 
 import platform
-from collections.abc import Iterator, Mapping
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib import metadata
@@ -13,25 +14,21 @@ import xxhash
 from pydantic import BaseModel
 
 from adaptbench import __version__
-from adaptbench.engine import Cell, Corpus
+from adaptbench.engine import Cell, Corpus, Task
 from adaptbench.engine.added_systems import AddedCell
 from adaptbench.engine.graph.attempt import Failure
 from adaptbench.engine.plan import Plan
-from adaptbench.methods import Mark, Method
-from adaptbench.results.folder import CellResult, Repetition
+from adaptbench.methods import Mark, Method, Metric
+from adaptbench.results.folder import SYSTEM_AXES, CellResult, Repetition
 from adaptbench.results.metric_info import MetricInfo
 
 
 def record_of(plan: Plan, failures: Mapping[str, Failure]) -> dict[str, Any]:
     """The content of run.json."""
     suite, experiment = plan.suite, plan.experiment
-    libraries = {name: metadata.version(name) for name in ("numpy", "scipy", "soundfile", "soxr")}
     outside = [cell.scoring for cell in plan.added if not cell.parts]
     record = {
-        "name": suite.source.name,
-        "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "versions": {"adaptbench": __version__, "python": platform.python_version(), **libraries},
-        "task": experiment.task.name,
+        **_heading(suite.source.name, experiment.task, suite.metrics),
         "suite": {
             **dict(suite.table),
             "sample_rate": experiment.rate,
@@ -52,7 +49,6 @@ def record_of(plan: Plan, failures: Mapping[str, Failure]) -> dict[str, Any]:
         "seeds": suite.table.seeds,
         "speakers": experiment.speakers,
         "folds": experiment.folds,
-        "metrics": [{**asdict(MetricInfo.of(each)), "method": each} for each in suite.metrics],
         "axes": {
             axis: {each.label: vars(each) for each in (*own, *(cell.choices[axis] for cell in plan.added))}
             for axis, own in suite.axes.items()
@@ -69,6 +65,56 @@ def record_of(plan: Plan, failures: Mapping[str, Failure]) -> dict[str, Any]:
     }
     plain_record: dict[str, Any] = plain(record)
     return plain_record
+
+
+def record_of_answers(
+    name: str,
+    task: Task,
+    systems: Sequence[str],
+    speakers: Sequence[str],
+    metrics: Sequence[Metric],
+    caveats: Sequence[str],
+) -> dict[str, Any]:
+    """The content of run.json for answers that came with no suite: one condition, fold, seed and step."""
+    choices = {system: {"entry": system, "swept": {}, "method": {"use": "outside"}} for system in systems}
+    shared: dict[str, Any] = {"condition": "given", "source": "outside", "failure": None, "marks": []}
+    record: dict[str, Any] = {
+        **_heading("metrics", task, metrics),
+        "key": uuid.uuid4().hex,
+        "suite": {"protocol": {}, "sample_rate": None},
+        "corpus": {
+            "name": name,
+            "digest": "",
+            "speakers": len(speakers),
+            "clips": 0,
+            "seconds": 0,
+            "notes": [],
+        },
+        "background": None,
+        "caveats": caveats,
+        "notes": [],
+        "timeline": {"steps": 1, "test_set_changes": False, "summary": "the trials that were given"},
+        "seeds": [1],
+        "speakers": speakers,
+        "folds": [{"targets": speakers, "dev": []}],
+        "axes": {
+            **dict.fromkeys(SYSTEM_AXES, choices),
+            "condition": {"given": {"entry": "given", "swept": {}, "method": []}},
+        },
+        "cells": [{**dict.fromkeys(SYSTEM_AXES, system), **shared} for system in systems],
+    }
+    return dict(plain(record))
+
+
+def _heading(name: str, task: Task, metrics: Sequence[Metric]) -> dict[str, Any]:
+    libraries = {name: metadata.version(name) for name in ("numpy", "scipy", "soundfile", "soxr")}
+    return {
+        "name": name,
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "versions": {"adaptbench": __version__, "python": platform.python_version(), **libraries},
+        "task": task.name,
+        "metrics": [{**asdict(MetricInfo.of(each)), "method": each} for each in metrics],
+    }
 
 
 def _origin(cell: Cell, plan: Plan) -> dict[str, Any]:

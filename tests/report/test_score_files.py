@@ -113,12 +113,12 @@ def test_a_trial_without_a_score_is_refused_and_a_spare_score_is_counted(tmp_pat
     result = adaptbench_command(
         "metrics", written(scores, KALDI_SCORES), "--trials", written(trials, KALDI_TRIALS, TRIALS[1:])
     )
-    assert result.exit_code == 0 and "left out: 1" in result.stderr
+    assert result.exit_code == 0 and "left out: 1" in " ".join(result.stdout.split())
 
 
 def test_distances_are_noticed(tmp_path):
     result = adaptbench_command("metrics", written(tmp_path / "scores", "{enrol} {test} -{score} {label}"))
-    assert "negate them" in result.stderr
+    assert "negate them" in " ".join(result.stdout.split())
 
 
 def test_there_are_intervals_only_if_the_ids_name_the_speakers(tmp_path):

@@ -16,14 +16,16 @@ class Mean(ScoreFusion):
 
     μ and σ are those of each system's non-target scores among the `dev` speakers, so a system's scale and
     offset do not matter. With no dev speakers nothing is fitted, and every system must already be on one
-    scale: its scoring must have a cohort normalisation, such as `s-norm`. Source: the sum rule with z-scores,
-    in Jain, Nandakumar and Ross (2005).
+    scale: its scoring must have a cohort normalisation, such as `s-norm`, or you say so with
+    `standardise = false`, as suits log-likelihood ratios. Source: the sum rule with z-scores, in Jain,
+    Nandakumar and Ross (2005).
 
     It gains most from systems that are about equally good and make different errors. A much worse system
     drags it down: give that a lower weight, or use `logistic`.
     """
 
     weights: tuple[PositiveFloat, ...] = Field((), description="One for each of `of`. Default: all equal.")
+    standardise: bool = Field(True, description="False takes the scores as they are, and needs no `dev`.")
 
     @model_validator(mode="after")
     def _a_weight_for_each(self) -> Self:
@@ -32,13 +34,15 @@ class Mean(ScoreFusion):
         return self
 
     def check(self, setting: Setting) -> None:
-        if not setting.provides(DevSpeakers) and not setting.provides(StandardScores):
+        if self.standardise and not (setting.provides(DevSpeakers) or setting.provides(StandardScores)):
             raise Unsuitable(
-                "mean must put the scores on one scale without the test trials. Set protocol.dev, or fuse "
-                "only systems of the grid whose scoring ends in s-norm."
+                "mean must put the scores on one scale without the test trials. Set protocol.dev; or end "
+                "each scoring in s-norm; or, if they are on one scale already, set standardise = false."
             )
 
     def fit_scores(self, scores: Floats, is_target: Mask) -> State:
+        if not self.standardise:
+            return None
         impostors = scores[:, ~is_target]
         if not impostors.size:
             raise Unsuitable("The systems share no non-target trial with speech among the dev speakers.")

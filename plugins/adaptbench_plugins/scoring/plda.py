@@ -7,6 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from adaptbench import AcousticModel, Background, Context, Floats, Scorer, Speaker, Speech, Stored, Unsuitable
+from adaptbench.methods import DevSpeakers
+from adaptbench_plugins.frontends.embeddings import in_domain_vectors
 from adaptbench_plugins.models.template import OneGaussian, templates_of, vectors_of
 
 _LEAST_SHRINKAGE = 1e-6  # or a constant dimension would be divided by zero
@@ -44,6 +46,10 @@ class Plda(Scorer):
     worth: float = Field(4, gt=0, description="n: how many independent vectors a template counts as.")
 
     def fit(self, model: AcousticModel, background: Background) -> SpeakerSpace:
+        space = self._space(background)
+        return SpeakerSpace(space.mean, space.axes[:, : self.rank], space.between[: self.rank])
+
+    def _space(self, background: Background) -> SpeakerSpace:
         voices = [own for sessions in background.speakers() if len(own := vectors_of(Speech.join(sessions)))]
         sizes, centres = np.array([len(own) for own in voices]), [own.mean(axis=0) for own in voices]
         scatter = sum((own - centre).T @ (own - centre) for own, centre in zip(voices, centres, strict=True))
@@ -56,7 +62,7 @@ class Plda(Scorer):
         spreads, axes = self._shrunk(apart.T @ apart / (len(voices) - 1), len(voices) - 1)
         # A speaker's centre is measured with the noise of their few utterances.
         between = np.maximum(spreads - np.mean(1 / sizes), 0)
-        return SpeakerSpace(mean, (whiten @ axes)[:, : self.rank], between[: self.rank])
+        return SpeakerSpace(mean, whiten @ axes, between)
 
     def score(self, speakers: Sequence[Speaker], tests: Speech, context: Context) -> Floats:
         space: SpeakerSpace = context.learned
@@ -77,3 +83,37 @@ class Plda(Scorer):
             unevenness = (samples + 1) * len(values) * values.var()
             share = min(1, (values @ values + values.sum() ** 2) / unevenness) if unevenness else 1
         return values + max(share, _LEAST_SHRINKAGE) * (values.mean() - values), vectors[:, ::-1]
+
+
+class AdaptedPlda(Plda):
+    """`plda` for speech from another domain than the background's, adapted on the `dev` speakers.
+
+    Their labels are not used. μ becomes their mean. Wherever their vectors vary more about the old mean than
+    W + B allows, the excess is added to W and B in the shares `within` and `between`. This is Kaldi's
+    `ivector-adapt-plda`, with the shares of its SRE16 recipe. We first shrink their covariance, as for
+    `plda`, since with few vectors chance alone gives large excesses.
+
+    It only ever adds variance, so it cannot mend a domain that has less, as through a narrower channel.
+    """
+
+    def requirements(self) -> tuple[type, ...]:
+        return (*self.requires, DevSpeakers)
+
+    within: float = Field(0.75, ge=0, description="The share of the excess variance that is added to W.")
+    between: float = Field(0.25, ge=0, description="The share that is added to B.")
+
+    def _space(self, background: Background) -> SpeakerSpace:
+        space, vectors = super()._space(background), in_domain_vectors(background, self.name)
+        total = 1 + space.between
+        to_unit_total = space.axes / np.sqrt(total)
+        apart = (vectors - space.mean) @ to_unit_total
+        spreads, axes = self._shrunk(np.atleast_2d(np.cov(apart.T, bias=True)), len(apart) - 1)
+        shift = apart.mean(axis=0)
+        spreads, axes = np.linalg.eigh(axes * spreads @ axes.T + np.outer(shift, shift))
+        excess = axes * np.maximum(spreads - 1, 0) @ axes.T
+
+        whiten = np.linalg.inv(np.linalg.cholesky(np.diag(1 / total) + self.within * excess)).T
+        between, axes = np.linalg.eigh(whiten.T @ (np.diag(1 - 1 / total) + self.between * excess) @ whiten)
+        return SpeakerSpace(
+            vectors.mean(axis=0), to_unit_total @ whiten @ axes[:, ::-1], np.maximum(between[::-1], 0)
+        )

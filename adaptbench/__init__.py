@@ -70,6 +70,7 @@ __all__ = [
     "feature_step",
     "load",
     "load_system",
+    "metrics",
     "offsets_of",
     "read_folder",
     "robust_variance",
@@ -78,7 +79,17 @@ __all__ = [
 ]
 
 # From the lightest to the heaviest.
-_PACKAGES = ("base", "data", "methods", "toolkit.gmm", "toolkit.hmm", "engine", "results", "runner")
+_PACKAGES = (
+    "base",
+    "data",
+    "methods",
+    "toolkit.gmm",
+    "toolkit.hmm",
+    "engine",
+    "results",
+    "runner",
+    "evaluation",
+)
 
 if TYPE_CHECKING:
     from adaptbench.base import (
@@ -105,6 +116,7 @@ if TYPE_CHECKING:
         read_folder,
     )
     from adaptbench.engine import Task, UtteranceTask
+    from adaptbench.evaluation import metrics
     from adaptbench.methods import (
         Adaptation,
         AudioStep,

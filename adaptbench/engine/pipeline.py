@@ -132,9 +132,12 @@ class Pipeline:
         for placed in frontend.steps:
             step, learned = _unplaced(placed), None
             if step.uses_background:
-                so_far = PlannedBackground(
+                so_far: Background = PlannedBackground(
                     background, self._feature_pipeline("background", finished=False), seed
                 )
+                if DevSpeakers in required_by(step):
+                    dev = PlannedBackground(data.dev, self._feature_pipeline("adapt", finished=False), seed)
+                    so_far = _Supplied(so_far, [DevSpeakers(dev)], seed)
                 learned = graph.stage(names_in(step), _fit_step, step, so_far)
             self._steps.append((placed.on, (step, learned)))
         self.background = PlannedBackground(background, self._feature_pipeline("background"), seed)

@@ -13,7 +13,7 @@ from adaptbench.data import edits, is_word, normalise_text
 from adaptbench.engine import Corpora, Tests, TrainedSystem, transcribed
 from adaptbench.methods import SpeakerSessions, Transcripts
 from adaptbench.report import Section
-from adaptbench_plugins.tasks.words.experiment import WordsExperiment, words_of
+from adaptbench_plugins.tasks.words.experiment import WordsExperiment
 from adaptbench_plugins.tasks.words.transcriber import Transcriber
 
 if TYPE_CHECKING:
@@ -82,8 +82,11 @@ class WordRecognition(UtteranceTask):
     def spelt(self, text: str) -> str:
         return normalise_text(text) if self.spelling == "normalised" else text
 
+    def _words(self, text: str) -> list[str]:
+        return list(filter(is_word, self.spelt(text).split()))
+
     def references(self, utterances: Sequence[Utterance]) -> Table:
-        said = [words_of(each) for each in utterances]
+        said = [self._words(each.text or "") for each in utterances]
         return {
             "reference": np.array([" ".join(words) for words in said]),
             "words": np.array([len(words) for words in said], np.int32),
@@ -92,7 +95,7 @@ class WordRecognition(UtteranceTask):
     def test_speech(self, scoring: Recogniser, tests: Tests, context: Context) -> Table:
         hypotheses, times = transcribed(scoring, tests, context)
         # A recogniser's word may be none, as a comma, or several, as "twenty-one". Those share its time.
-        spelt = [list(filter(is_word, self.spelt(word).split())) for word in hypotheses.words]
+        spelt = [self._words(word) for word in hypotheses.words]
         words, starts = [word for some in spelt for word in some], offsets_of(list(map(len, spelt)))
         sources, offsets = owners(starts), starts[hypotheses.offsets]
         context.count("empty_hypotheses", (np.diff(offsets) == 0).sum())
@@ -111,7 +114,7 @@ class WordRecognition(UtteranceTask):
         return {"edits": np.array(marks), "errors": errors}
 
     def outputs_from(self, table: Table) -> Table:
-        spelt = [" ".join(filter(is_word, self.spelt(each).split())) for each in table["hypothesis"].tolist()]
+        spelt = [" ".join(self._words(each)) for each in table["hypothesis"].tolist()]
         return super().outputs_from({**table, "hypothesis": np.array(spelt)})
 
     def for_deployment(self) -> Self:

@@ -144,7 +144,8 @@ def _scores(
             raise InputError(f"{table.where} has {counted(spare, 'trial')} that {listed.where} lacks.")
         if spare:
             given.caveats.append(f"Scores of no trial in {name}, which are left out: {spare:,}.")
-        if np.median(scores[is_target]) < np.median(scores[~is_target]):
+        spoken = np.ma.masked_invalid(scores)
+        if spoken[is_target].mean() < spoken[~is_target].mean():
             given.caveats.append(
                 f"In {name}, targets score lower than non-targets. If these are distances, negate them."
             )

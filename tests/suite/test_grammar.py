@@ -139,6 +139,9 @@ def test_the_command_line_overrides_a_suite_without_changing_it(tmp_path):
 
 
 @pytest.mark.parametrize("name", built_in_suites())
-def test_built_in_suites_are_valid_and_say_what_they_are(name):
+def test_built_in_suites_are_valid_and_say_what_they_are(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("data/an4/etc").mkdir(parents=True)
+    Path("data/an4/etc/an4.dic").touch()
     assert checked(name).cells
     assert Path(built_in_suites()[name]).read_text(encoding="utf-8").startswith("# ")

@@ -25,11 +25,13 @@ def inspect(
 ) -> None:
     """Show a corpus as a run would read it, and every problem in it.
 
-    PATH is a folder, a table, a Kaldi directory or a Lhotse manifest. Give a suite's .toml file to see its
-    [corpus], with keep, drop and the rest applied.
+    PATH is a folder, a table, a Kaldi directory or a manifest. Give a suite's .toml file to see its [corpus],
+    with keep, drop and the rest applied, and whether that suite would be refused.
     """
+    from adaptbench.base import InputError
     from adaptbench.base.errors import printable
     from adaptbench.engine.intake.summary import summary
+    from adaptbench.engine.plan import make_plan
     from adaptbench.engine.suite import read_suite, with_overrides
     from adaptbench.engine.workspace import Workspace
 
@@ -37,9 +39,15 @@ def inspect(
         suite, where = read_suite(path), f"{path}: corpus"
     else:
         suite, where = read_suite({"corpus": {"path": path}}), "corpus"
-    table = with_overrides(suite, pattern=pattern, settings=settings).amended().get("corpus", {})
+    suite = with_overrides(suite, pattern=pattern, settings=settings)
+    tables = suite.amended()
     with Workspace(**working) as workspace:
-        found, problems = workspace.intake.survey(table, suite.folder, where)
+        found, problems = workspace.intake.survey(tables.get("corpus", {}), suite.folder, where)
+        if not problems and tables.keys() - {"corpus"}:
+            try:
+                make_plan(suite, workspace)
+            except InputError as error:
+                problems = [str(error)]
     click.echo(printable("\n".join(summary(found, problems, everyone))))
     sys.exit(2 if problems else 0)
 

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 from adaptbench.base import InputError, did_you_mean, listing
-from adaptbench.data import Clip
-from adaptbench.engine.intake import Session
+from adaptbench.engine.intake.people import essence
 from adaptbench.engine.task import Speakers
 
 Roles: TypeAlias = Mapping[str, tuple[str, ...]]
@@ -100,33 +99,13 @@ def alike_in_every_fold(speakers: Iterable[str], folds: Sequence[Roles]) -> list
 
 
 def refuse_shared_speakers(evaluated: Mapping[str, object], background: Mapping[str, object]) -> None:
-    if shared := [name for name in evaluated if name in background]:
+    people = set(map(essence, evaluated))
+    if shared := [name for name in background if essence(name) in people]:
         raise InputError(
             f"{len(shared)} speakers are in both [corpus] and [background]: {listing(shared)}. Their test "
             "speech would not be new to the background model. Add to [background]:\n"
             f"  drop = {{ speaker = {_toml(shared)} }}\n"
             "If they are different people with the same names, give them others with rename."
-        )
-
-
-def refuse_shared_recordings(
-    speakers: Mapping[str, Sequence[Session]], background_only: set[str], first_test: int
-) -> None:
-    """One recording under two names would be used in two roles, unless both are background or both test."""
-    first: dict[str, tuple[object, Clip]] = {}
-    repeats = []
-    for name, sessions in speakers.items():
-        for number, session in enumerate(sessions):
-            place = None if name in background_only else (name, min(number, first_test))
-            for clip in session:
-                other_place, other = first.setdefault(clip.digest, (place, clip))
-                if other_place != place:
-                    repeats.append((other.utterance.id, clip.utterance.id))
-    if repeats:
-        pairs = listing((f'"{one}" and "{other}"' for one, other in repeats), most=3)
-        raise InputError(
-            f"The same recording is in two roles under two names: {pairs}. Add to the table of the corpus "
-            f"that holds the second of each:\n  drop = {_toml([other for _, other in repeats])}"
         )
 
 

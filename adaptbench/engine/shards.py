@@ -14,6 +14,7 @@ import xxhash
 
 from adaptbench.base import Ints, Seconds, offsets_of
 from adaptbench.data import Audio, Clip, Description, Features, Recording, Utterance, Words
+from adaptbench.data.corpus.recordings import in_file_order
 from adaptbench.engine.graph import Graph, Stage
 from adaptbench.engine.intake import Corpus, Session
 from adaptbench.methods import CorpusSource
@@ -120,17 +121,19 @@ def batched(items: Iterable[T], lengths: Iterable[Seconds], most: Seconds) -> It
 
 
 def _read(source: CorpusSource, utterances: list[Utterance], meaning: int | Description) -> Audio | Features:
-    return as_batch(map(source.read, utterances), meaning)
+    read = {each.id: _at(source.read(each), meaning) for each in in_file_order(utterances)}
+    return as_batch((read[each.id] for each in utterances), meaning)
+
+
+def _at(recording: Recording, meaning: int | Description) -> Recording:
+    import soxr
+
+    if isinstance(meaning, Description) or recording.rate == meaning:
+        return recording
+    return Recording(soxr.resample(recording.data, recording.rate, meaning), meaning)
 
 
 def as_batch(recordings: Iterable[Recording], meaning: int | Description) -> Audio | Features:
     """As audio at the rate `meaning`, or as the features that it describes."""
-    import soxr
-
-    if isinstance(meaning, Description):
-        return Features.of([recording.data for recording in recordings], meaning)
-    clips = [
-        each.data if each.rate == meaning else soxr.resample(each.data, each.rate, meaning)
-        for each in recordings
-    ]
-    return Audio.of(clips, meaning)
+    clips = [_at(each, meaning).data for each in recordings]
+    return Features.of(clips, meaning) if isinstance(meaning, Description) else Audio.of(clips, meaning)

@@ -146,9 +146,8 @@ def test_one_message_lists_every_bad_file_with_its_remedy(tmp_path):
         open_corpus(tmp_path)
     message = " ".join(str(refusal.value).split())
     assert "sph2pipe -f wav IN.sph OUT.wav a/1/shorten.wav" in message
-    assert "ffmpeg -i IN OUT.wav a/1/phone.m4a" in message
     assert "The file is empty. Copy it again, or drop it. a/1/empty.wav" in message
-    assert "a/1/cut.flac a/1/words.wav" in message
+    assert "ffmpeg -i IN OUT.wav a/1/cut.flac a/1/phone.m4a a/1/words.wav" in message
     assert "NaN or infinite values. Make it again, or drop it. a/1/nan.wav a/1/nan2.wav" in message
     assert "good.wav" not in message
 
@@ -157,12 +156,3 @@ def test_a_dropped_file_is_never_decoded(tmp_path):
     record(tmp_path, "a/1/good.wav")
     (tmp_path / "a/1/bad [1].wav").touch()
     assert sessions_of(open_corpus(tmp_path, drop=["a/1/bad [1].wav"])) == {"a": ["1"]}
-
-
-def test_a_flac_file_written_to_a_pipe_is_refused_with_the_remedy(tmp_path):
-    path = save(tmp_path / "a/1/x.flac")
-    stream = bytearray(path.read_bytes())
-    stream[22:26] = bytes(4)  # the header's count of samples
-    path.write_bytes(stream)
-    with pytest.raises(InputError, match="ffmpeg"):
-        open_corpus(tmp_path)

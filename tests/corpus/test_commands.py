@@ -11,7 +11,8 @@ from click.testing import CliRunner
 
 from adaptbench import InputError
 from adaptbench.cli import main
-from adaptbench_plugins.corpora.public import An4, ArabicCommands, Fsdd, LibrispeechTestClean
+from adaptbench.data.corpus import downloads
+from adaptbench_plugins.corpora.public import An4, ArabicCommands, Fsdd, LibrispeechTestClean, Speechocean762
 from corpus_files import open_corpus, record, save, sessions_of, sound, utterances_of, write
 
 
@@ -54,6 +55,9 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         altered = body[:-6] + bytes([body[-6] ^ 1]) + body[-5:]
+        if self.path == "/stalled":
+            self.rfile.read()  # until the client gives up
+            return
         self.wfile.write(
             {"/cut": body[:1000], "/altered": altered, "/page": b"<p>".ljust(len(body))}.get(self.path, body)
         )
@@ -112,6 +116,30 @@ def test_a_broken_download_leaves_nothing_and_can_be_tried_again(
     assert (result.exit_code, list((tmp_path / "corpora").iterdir())) == (2, [])
     assert "again" in result.stderr
     assert corpus_command("fetch", source.name, "--from", f"{server.url}/unsized").exit_code == 0
+
+
+def test_a_stalled_download_is_given_up(server, tmp_path, monkeypatch):
+    publish(server, tmp_path, monkeypatch, Fsdd)
+    monkeypatch.setattr(downloads, "STALL_SECONDS", 0.2)
+    result = corpus_command("fetch", "fsdd", "--from", f"{server.url}/stalled")
+    assert (result.exit_code, list((tmp_path / "corpora").iterdir())) == (2, [])
+    assert "timed out" in result.stderr
+
+
+def test_speechocean_is_read_from_its_two_kaldi_directories(server, tmp_path, monkeypatch):
+    folder, download = tmp_path / "published", replace(Speechocean762.download, recordings=2)
+    for part, speaker in {"train": "0001", "test": "0003"}.items():
+        record(folder, file := f"WAVE/SPEAKER{speaker}/0{speaker}0011.WAV")
+        for name, value in {"wav.scp": file, "utt2spk": speaker, "text": "WE CALL IT"}.items():
+            write(folder / part / name, f"0{speaker}0011\t{value}\n")
+        write(folder / part / "spk2age", f"{speaker}\t6\n")
+    with tarfile.open(tmp_path / "a.tar.gz", "w:gz", pax_headers={"comment": download.commit}) as tar:
+        tar.add(folder, download.inside)
+    monkeypatch.setattr(Speechocean762, "download", download)
+    assert corpus_command("fetch", "speechocean762", "--from", tmp_path / "a.tar.gz").exit_code == 0
+    found = utterances_of(open_corpus("speechocean762"))["000030011"]
+    assert (found.speaker, found.session, found.text) == ("0003", "", "WE CALL IT")
+    assert found.extra == {"age": "6", "part": "test"}
 
 
 def test_an_archive_of_another_commit_or_with_files_missing_is_refused(server, tmp_path, monkeypatch):

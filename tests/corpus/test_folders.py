@@ -3,11 +3,11 @@ from typing import ClassVar
 
 import numpy as np
 import pytest
-import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
 from adaptbench import CorpusSource, InputError, Pattern, Recording, Utterance
+from adaptbench.data.corpus import recordings
 from adaptbench.engine.intake import opening
 from corpus_files import open_corpus, record, said, save, sessions_of, sound, utterances_of, write
 
@@ -23,13 +23,13 @@ def grid(tmp_path):
 @pytest.fixture
 def decoded(monkeypatch):
     """The files that are opened as audio."""
-    names, original = [], soundfile.SoundFile
+    names, original = [], recordings.open_audio
 
     def spy(name, *arguments, **options):
         names.append(name)
         return original(name, *arguments, **options)
 
-    monkeypatch.setattr(soundfile, "SoundFile", spy)
+    monkeypatch.setattr(recordings, "open_audio", spy)
     return names
 
 

@@ -1,6 +1,7 @@
 import gzip
 import json
 
+import kaldiio
 import numpy as np
 import pytest
 
@@ -183,3 +184,120 @@ def test_a_lexicon_gathers_variants(tmp_path):
     assert read_lexicon(write(tmp_path / "words.dic", text)) == expected
     with pytest.raises(InputError, match='line 2: "B" has no phones'):
         read_lexicon(write(tmp_path / "words.dic", "A AH\nB\n"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "go g 2\nnew 9 u\n",
+        "go 1.0 g 2\nnew 0.5 9 u\n",
+        "go 1 g 2\nnew 1 9 u\n",
+        "go 1 g 2\nnew 5e-1 9 u\n",
+        "go\t0.99\t0.2\t1\t1.0\tg 2\nnew\t9 u\n",
+        "go [GO] 0,5 g 2\nnew [] 1,0 9 u\n",
+    ],
+)
+def test_probabilities_in_a_lexicon_are_no_phones_but_digits_may_be(tmp_path, text):
+    assert read_lexicon(write(tmp_path / "words.dic", text)) == {"go": [("g", "2")], "new": [("9", "u")]}
+
+
+def test_every_kaldi_file_about_speakers_or_utterances_is_a_column(tmp_path):
+    record(tmp_path, "x.wav")
+    files = {
+        "wav_scp": "u1 x.wav",
+        "utt2spk": "u1 a",
+        "spk2utt": "a u1",
+        "spk2age": "a 7",
+        "utt2lang": "u1 en",
+    }
+    folder = kaldi(tmp_path, spk2gender="a f", utt2dur="u1 0.25", **files)
+    assert utterances_of(open_corpus(folder))["u1"].extra == {"age": "7", "gender": "f", "lang": "en"}
+    write(folder / "utt2dur", "u1 1.25")
+    with pytest.raises(InputError, match="shorter than the duration that is listed"):
+        open_corpus(folder)
+
+
+def test_kaldi_vectors_find_the_data_directory_that_labels_them(tmp_path):
+    vectors, script = (
+        {"u1": np.ones(3), "u2": np.arange(3.0)},
+        tmp_path / "exp/nnet/xvectors_test/xvector.scp",
+    )
+    script.parent.mkdir(parents=True)
+    kaldiio.save_ark(str(script.with_suffix(".ark")), vectors, str(script))
+    with pytest.raises(InputError, match='labels = "data/test"'):
+        open_corpus(script)
+    write(tmp_path / "data/train/utt2spk", "t1 c\n")
+    write(tmp_path / "data/test/utt2spk", "u1 a\nu2 b\nu3 b\n")
+    corpus = open_corpus(script)
+    assert list(corpus.speakers) == ["a", "b"] and "not in xvector.scp: u3" in said(corpus)
+    write(tmp_path / "data/by_chapter/utt2spk", "u1 x\nu2 y\n")
+    with pytest.raises(InputError, match="no one data directory"):
+        open_corpus(script)
+    assert list(open_corpus(script, labels=tmp_path / "data/by_chapter").speakers) == ["x", "y"]
+
+
+@pytest.mark.parametrize("ranges", ["[0:20]", "[3:29,1:2]", "[:,0:1]"])
+def test_ranges_of_a_kaldi_matrix_agree_with_kaldiio(tmp_path, ranges):
+    kaldiio.save_ark(str(tmp_path / "feats.ark"), {"r": sound(1)[:120].reshape(30, 4)})
+    place = f"{tmp_path / 'feats.ark'}:2{ranges}"
+    corpus = open_corpus(kaldi(tmp_path, feats_scp=f"u1 {place}", utt2spk="u1 a"))
+    np.testing.assert_array_equal(content(corpus, "u1"), kaldiio.load_mat(place))
+    with pytest.raises(InputError, match="outside the matrix"):
+        open_corpus(kaldi(tmp_path, feats_scp="u1 feats.ark:2[10:40]"))
+
+
+def test_audio_in_a_kaldi_archive(tmp_path):
+    waves = {name: (8000, (sound(name, 1) * 32768).astype(np.int16)) for name in ("r1", "r2", "r3")}
+    folder = kaldi(tmp_path, utt2spk="u1 a\n", segments="u1 r2 0.5 1\n")
+    kaldiio.save_ark(str(folder / "wav.ark"), waves, str(folder / "wav.scp"))
+    np.testing.assert_array_equal(content(open_corpus(folder), "u1"), sound("r2", 1)[4000:])
+
+
+def test_lhotse_with_a_file_for_each_channel(tmp_path):
+    folder = lhotse(tmp_path, [{"channel": [0, 1, 2]}])
+    corpus = open_corpus(folder)
+    np.testing.assert_array_equal(content(corpus, "u0"), sound(1, 2)[4000:12000])
+    assert "Only the first channel" in said(corpus)
+    for channel in (1, 2):
+        chosen = open_corpus(folder, channel=channel)
+        np.testing.assert_array_equal(content(chosen, "u0"), sound(channel + 1, 2)[4000:12000])
+
+
+def cuts(root, *changes, seconds=3):
+    save(root / "talk.wav", sound(1, 3))
+    recording = {
+        "id": "talk",
+        "duration": seconds,
+        "sources": [{"type": "file", "channels": [0], "source": "talk.wav"}],
+    }
+    spoken = {"id": "s", "recording_id": "talk", "start": 0.25, "duration": 1, "speaker": "a", "gender": "f"}
+    lines = [
+        {"id": "cut", "type": "MonoCut", "start": start, "recording": recording, "custom": {"age": 7}}
+        | {"supervisions": [{**spoken, "start": 1.25 - start}], **change}
+        for start, change in changes
+    ]
+    return write(root / "manifests/cuts_dev.jsonl", "\n".join(map(json.dumps, lines)))
+
+
+def test_a_supervision_starts_within_its_cut_and_is_read_once(tmp_path):
+    file = cuts(tmp_path, (1, {}), (2, {}), (0, {"supervisions": []}))
+    for path in (file, file.parent):
+        corpus = open_corpus(path)
+        assert {name: u.extra for name, u in utterances_of(corpus).items()} == {
+            "s": {"gender": "f", "age": "7"}
+        }
+        np.testing.assert_array_equal(content(corpus, "s"), sound(1, 3)[10000:18000])
+        assert "without a supervision: 1 cut" in said(corpus)
+
+
+@pytest.mark.parametrize(
+    ("change", "seconds", "message"),
+    [
+        ({"type": "MixedCut"}, 3, "is a MixedCut"),
+        ({"recording": None}, 3, "no recording"),
+        ({}, 6, "shorter than"),
+    ],
+)
+def test_cuts_that_are_not_what_the_file_holds_are_refused(tmp_path, change, seconds, message):
+    with pytest.raises(InputError, match=message):
+        open_corpus(cuts(tmp_path, (1, change), seconds=seconds))

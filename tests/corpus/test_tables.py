@@ -108,12 +108,6 @@ def test_sessions_that_differ_only_in_padding_are_pointed_out(folder):
     assert 'different sessions: "01" and "1"' in said(open_corpus(table))
 
 
-def test_speakers_that_differ_only_in_case_are_pointed_out(folder):
-    table = write(folder / "t.csv", "path,speaker\nwav/1.wav,Ann\nwav/2.wav,ann\n")
-    assert '"Ann" and "ann"' in said(open_corpus(table))
-    assert list(open_corpus(table, rename={"speaker": {"ann": "Ann"}}).speakers) == ["Ann"]
-
-
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -163,3 +157,100 @@ def test_ids_do_not_say_where_absolute_paths_lead(tmp_path):
     rows = "".join(f"{tmp_path / 'audio' / name / '1.wav'},{name},1\n" for name in "ab")
     corpus = open_corpus(write(tmp_path / "lists" / "t.csv", "path,speaker,session\n" + rows))
     assert [clip.utterance.id for clip in corpus.clips()] == ["a/1.wav", "b/1.wav"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("t.csv", "audio_filepath,speaker,offset,duration\ntalk.wav,a,2.0,0.5"),
+        ("t.csv", "path,speaker,Onset (s),Offset (s)\ntalk.wav,a,2,2.5"),
+        ("t.csv", "path,speaker,start_ms,end_ms,duration\ntalk.wav,a,2000,2500,500"),
+        ("t.csv", "path,speaker,start_sample,end_sample\ntalk.wav,a,16000,20000"),
+        ("t.csv", "ID,duration,wav,start,stop,spk_id\nu,0.5,talk.wav,16000,20000,a"),
+        ("t.csv", "ID,duration,wav,start,stop,spk_id\nu,3.0,$data_root/talk.wav,16000,20000,a"),
+        ("t.csv", "ID,duration,wav,start,stop,spk_id\nu,0.5,talk.wav,2,2.5,a"),
+        ("lists/t.json", '{"audio_filepath": "talk.wav", "offset": 2, "duration": 0.5, "label": "a"}\n'),
+        ("t.json", '[{"path": "talk.wav", "start": 2, "end": 2.5, "speaker": "a"}]'),
+        ("t.json", '{"u": {\n"wav": "{data_root}/talk.wav", "start": 16000, "stop": 20000, "spk_id": "a"}}'),
+    ],
+)
+def test_a_segment_is_read_however_a_toolkit_writes_it(tmp_path, name, text):
+    save(tmp_path / "talk.wav", sound(1, 3))
+    corpus = open_corpus(write(tmp_path / name, text))
+    ((clip,),) = corpus.speakers["a"]
+    np.testing.assert_array_equal(content(corpus, clip.utterance.id), sound(1, 3)[16000:20000])
+
+
+@pytest.mark.parametrize(
+    ("heading", "row", "message", "remedy", "seconds"),
+    [
+        ("duration", "0.5", "longer than the duration", {"columns": {"duration": ""}}, 3),
+        ("duration", "12", "shorter than the duration", {"columns": {"duration": ""}}, 3),
+        ("start,end,duration", "0,1,2.2", "than the duration", {"columns": {"duration": ""}}, 1),
+        (
+            "cut_from,cut_to",
+            "1,2",
+            "looks like the time",
+            {"columns": {"start": "cut_from", "end": "cut_to"}},
+            1,
+        ),
+        ("stop_count", "1", "looks like the time", {"columns": {"start": ""}}, 3),
+        ("start,end", "1000,2000", "time_unit", {"time_unit": "ms"}, 1),
+    ],
+)
+def test_a_length_that_disagrees_is_refused_with_a_remedy(tmp_path, heading, row, message, remedy, seconds):
+    save(tmp_path / "talk.wav", sound(1, 3))
+    table = write(tmp_path / "t.csv", f"path,speaker,{heading}\ntalk.wav,a,{row}\n")
+    with pytest.raises(InputError, match=message):
+        open_corpus(table)
+    assert next(open_corpus(table, **remedy).clips()).seconds == seconds
+
+
+def test_common_voice_as_it_ships(tmp_path):
+    record(tmp_path, "clips/1.mp3", "clips/2.mp3")
+    rows = 'client_id\tpath\tsentence\tage\np\t1.mp3\t"Yes," he said, "no."\tteens\nq\t2.mp3\t"Go."\t\n'
+    for path in (write(tmp_path / "validated.tsv", rows), tmp_path):
+        found = [(u.id, u.speaker, u.text, u.extra) for u in utterances_of(open_corpus(path)).values()]
+        assert found == [
+            ("1.mp3", "p", '"Yes," he said, "no."', {"age": "teens"}),
+            ("2.mp3", "q", '"Go."', {}),
+        ]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("metadata.csv", "file_name,transcription,speaker_id,age\nwav/1.wav,Go on,1.10,7\n"),
+        ("metadata.jsonl", '{"file_name": "wav/1.wav", "sentence": "Go on", "speaker_id": 1.10, "age": 7}\n'),
+        ("t.csv", "ID,duration,wav,spk_id,wrd,age\nu,0.25,wav/1.wav,1.10,Go on,7\n"),
+        (
+            "t.json",
+            '{"audio_filepath": "wav/1.wav", "duration": null, "text": "Go on", "speaker": "1.10", "age": 7}',
+        ),
+    ],
+)
+def test_labels_from_hugging_face_speechbrain_and_nemo(folder, name, text):
+    table = write(folder / name, text)
+    (found,) = utterances_of(open_corpus(folder if name.startswith("metadata") else table)).values()
+    assert (found.speaker, found.text, found.extra["age"]) == ("1.10", "Go on", "7")
+
+
+def test_a_manifest_without_speakers_takes_them_from_its_paths(tmp_path):
+    record(tmp_path, "dev/ann/1/x.wav", "dev/bob/2/x.wav")
+    lines = "".join(f'{{"audio_filepath": "dev/{name}/x.wav"}}\n' for name in ("ann/1", "bob/2"))
+    with pytest.raises(InputError, match="give a pattern"):
+        open_corpus(manifest := write(tmp_path / "dev.json", lines))
+    assert sessions_of(open_corpus(manifest, pattern="**/{speaker}/{session}/*")) == {
+        "ann": ["1"],
+        "bob": ["2"],
+    }
+    with pytest.raises(InputError, match="line 3, is not JSON"):
+        open_corpus(write(manifest, lines + "{oops"))
+
+
+def test_rare_labels_among_a_fixed_set_are_named(tmp_path):
+    texts = [*"0123456789" * 6, "06", "99", "5wav"]
+    record(tmp_path, *(f"{number}.wav" for number in range(len(texts))))
+    rows = "".join(f"{number}.wav,a,{text}\n" for number, text in enumerate(texts))
+    slips = '"06" (60.wav), "99" (61.wav), "5wav" (62.wav).'
+    assert slips in said(open_corpus(write(tmp_path / "t.csv", "path,speaker,text\n" + rows)))

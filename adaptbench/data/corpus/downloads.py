@@ -11,6 +11,9 @@ from adaptbench.base import InputError
 from adaptbench.base.errors import StorageError
 from adaptbench.data.corpus.recordings import AUDIO_SUFFIXES
 
+STALL_SECONDS = 30.0
+"""A download is given up when the server sends nothing for so long."""
+
 Received = Callable[[int, int], None]
 """Told the bytes received so far and their total, which is 0 if the server does not say."""
 
@@ -88,7 +91,7 @@ class Download:
         except (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise ValueError(f"it cannot be unpacked ({error})") from None
         corpus = into / self.inside
-        found = sum(path.suffix in AUDIO_SUFFIXES for path in corpus.rglob("*"))
+        found = sum(path.suffix.lower() in AUDIO_SUFFIXES for path in corpus.rglob("*"))
         if found < self.recordings:
             raise ValueError(f"it has {found:,} of {self.recordings:,} recordings")
         return corpus
@@ -127,7 +130,8 @@ def _download(url: str, archive: Path, received: Received) -> Path:
     from requests import RequestException
 
     try:
-        pooch.HTTPDownloader(progressbar=_Bar(received), chunk_size=1 << 16)(url, str(archive), None)
+        downloader = pooch.HTTPDownloader(_Bar(received), chunk_size=1 << 16, timeout=STALL_SECONDS)
+        downloader(url, str(archive), None)
     except RequestException as error:
         raise InputError(
             f"The download from {url} failed: {error}\nTry again, or get the archive another way "

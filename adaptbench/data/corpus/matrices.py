@@ -9,17 +9,40 @@ import numpy as np
 from numpy.typing import NDArray
 
 from adaptbench.base import Floats, InputError
+from adaptbench.data.corpus.utterance import Ranges
 
 MATRIX_SUFFIXES = frozenset({".npy", ".htk", ".mfc", ".mfcc", ".plp", ".fbk"})
 
 _HTK_COMPRESSED, _HTK_CHECKSUM, _HTK_BASE_KIND = 0o2000, 0o10000, 0o77
 _HTK_INTEGER_KINDS = (0, 5, 10)  # WAVEFORM, IREFC and DISCRETE
+_RANGES = re.compile(r"(.+)\[((?:\d+:\d+|:)?)(?:,(\d+:\d+|:))?\]")
+# Kaldi lets a range overrun by so many rows, since frames at the edges are lost.
+_OVERRUN_ROWS = 3
 
 
 def split_position(location: str) -> tuple[str, int | None]:
     """`feats.ark:17` as the file and the position in it."""
     match = re.fullmatch(r"(.+):([0-9]+)", location)
     return (match[1], int(match[2])) if match else (location, None)
+
+
+def split_ranges(location: str) -> tuple[str, Ranges]:
+    """`feats.ark:17[0:20]` or `[0:20,0:12]` as the place and the ranges. Both ends count, as in Kaldi."""
+    if not (match := _RANGES.fullmatch(location)):
+        return location, ()
+    ends = ((text or ":").split(":") for text in match.groups()[1:])
+    return match[1], tuple((int(first), int(last)) if first else None for first, last in ends)
+
+
+def cut(matrix: Floats, ranges: Ranges) -> Floats:
+    if not ranges:
+        return matrix
+    if len(matrix) == 1 and not any(ranges[1:]):  # a vector's only range is of its numbers
+        ranges = (None, ranges[0])
+    for ends, limit in zip(ranges, (len(matrix) + _OVERRUN_ROWS, matrix.shape[1]), strict=False):
+        if ends and not ends[0] <= ends[1] < limit:
+            raise InputError("Its range lies outside the matrix. Rows and columns are counted from 0.")
+    return np.ascontiguousarray(matrix[tuple(slice(e[0], e[1] + 1) if e else slice(None) for e in ranges)])
 
 
 def read_matrix(path: Path, position: int | None = None) -> Floats:

@@ -19,9 +19,18 @@ _DATE = re.compile(
         | {_DAY} [-/._\ ]? {_MONTH} [-/._,\ ]* (?:19|20)?\d\d
         | (?<![a-z]) {_MONTH} [-/._\ ]? (?:{_DAY} [-/._,\ ]+)? (?:19|20)\d\d
     )(?!\d)
-    (?P<time> [T,\ ]+ \d\d?:\d\d (?::\d\d(?:\.\d+)?)? (?:\ ?[ap]m)? (?:\ ?(?:Z|[-+]\d\d:?\d\d))? )?""",
+    (?: (?:[-T,_\s]+ | ,?\s+ [^\W\d]{{1,4}} \s+) (?:
+        (?P<time> \d\d?:\d\d (?::\d\d(?:\.\d+)?)? (?:\ ?(?:Z|[-+]\d\d:?\d\d))? )
+        | (?P<clock> (?:[01]?\d|2[0-3]) (?P<sign>[-._]) [0-5]\d (?P=sign) [0-5]\d ) (?!\d)
+    ) )?""",
     re.IGNORECASE | re.VERBOSE,
 )
+_TWELVE_HOURS = re.compile(
+    r"""(?<![\d:]) (?P<hour>0?[1-9]|1[012]) (?: (?P<mark>[-:._]?) (?P<minute>[0-5]\d)
+        (?: (?P=mark) (?P<second>[0-5]\d) (?:\.\d+)? )? )? [-_\s]? (?P<half>[ap]) \.?\s?m \.? (?![^\W\d_])""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_BEFORE_AN_HOUR = re.compile(r"(?:.*(?:\d|\bat))?[-T,_\s]*", re.IGNORECASE)
 _UNCLEAR_DATE = re.compile(
     rf"""(?<![a-z\d]) (?:
         {_MONTH} [-/._\ ]? \d\d? | {_DAY} [-/._\ ]? {_MONTH} | [0-3]\d [0-3]\d (?:19|20)\d\d
@@ -39,6 +48,30 @@ def _padded(digits: re.Match[str]) -> str:
     return digits[0].zfill(24)
 
 
+def on_24_hours(label: str) -> str:
+    """With `4.45 PM` as `16:45:00`. The numbers of a date, as in `2021-04-03 PM`, are no hour."""
+    date = _DATE.search(label)
+    kept = date.end("date") if date else 0
+    before = date.start() if date else 0
+    return _clocked(label[:before]) + label[before:kept] + _clocked(label[kept:])
+
+
+def _clocked(text: str) -> str:
+    def written(time: re.Match[str]) -> str:
+        if not time["minute"] and not _BEFORE_AN_HOUR.fullmatch(text[: time.start()]):  # "day 1 PM"
+            return time[0]
+        hour = int(time["hour"]) % 12 + (12 if time["half"] in "pP" else 0)
+        return f"{hour:02}:{time['minute'] or '00'}:{time['second'] or '00'}"
+
+    return _TWELVE_HOURS.sub(written, text)
+
+
+def day_of(label: str) -> str:
+    """A date without its time of day."""
+    date = _date_in(label)
+    return date.string[: date.end("date")] if date else label
+
+
 def has_date(label: str) -> bool:
     return _date_in(label) is not None
 
@@ -50,7 +83,7 @@ def looks_dated(label: str) -> bool:
 
 def _date_in(label: str) -> re.Match[str] | None:
     """Within a longer name, only a full year tells a date from three numbers."""
-    match = _DATE.search(label)
+    match = _DATE.search(label := on_24_hours(label))
     return match if match and (match[0] == label or re.search(r"\d{4}", match["date"])) else None
 
 
@@ -65,7 +98,8 @@ def read_dates(labels: Collection[str], order: DayOrder | None = None) -> dict[s
     dates = {}
     for label, match in matches.items():
         day_first = bool(match["first"]) and order == "day-first"
-        text = re.sub(r"[/._]", "-", match["date"]) + (match["time"] or "")
+        time = match["time"] or re.sub(r"\D", ":", match["clock"] or "")
+        text = f"{re.sub('[/._]', '-', match['date'])} {time}"
         try:
             # dateutil would quietly swap a day and a month that do not fit.
             if match["first"] and int(match["second" if day_first else "first"]) > 12:

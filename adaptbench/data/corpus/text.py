@@ -19,6 +19,12 @@ def tidy(label: str) -> str:
     return " ".join(label.split())
 
 
+def refuse_placeholder(start: bytes, name: object = "It") -> None:
+    """From a file's first bytes."""
+    if start.startswith(b"version https://git-lfs"):
+        raise InputError(f"{name} is a Git LFS pointer, not the data. In its repository, run: git lfs pull")
+
+
 def read_text(path: Path) -> str:
     """A UTF-8 file, gzipped if its name says so."""
     try:
@@ -26,6 +32,7 @@ def read_text(path: Path) -> str:
             text = str(file.read())
         if "\0" in text:
             raise UnicodeError
+        refuse_placeholder(text[:64].encode(), path)
         return text
     except UnicodeError:
         raise InputError(f'{path} is not UTF-8 text. Save it as UTF-8 (in Excel, "CSV UTF-8").') from None

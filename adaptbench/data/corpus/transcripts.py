@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from adaptbench.base import InputError, counted, listing
@@ -12,6 +13,8 @@ from adaptbench.data.corpus.utterance import Utterance
 _SPHINX = re.compile(r"(.*?)\s*\(([^()\s]+)\)")
 _MARKERS = re.compile(r"</?s>|<sil>")
 _VARIANT = re.compile(r"(?<=\S)\(\d+\)(?!\S)")
+_NUMBER = re.compile(r"-?(?:\d+[.,]?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+_OUTPUT_SYMBOL = re.compile(r"\[.*\]")
 
 
 def with_transcripts(
@@ -65,12 +68,22 @@ def read_transcripts(path: Path) -> dict[str, str]:
 
 
 def read_lexicon(path: Path) -> dict[str, list[tuple[str, ...]]]:
-    """Each word's pronunciations, from CMU-style lines: `A AH`, then `A(2) EY` or `A EY` for a variant."""
+    """Each word's pronunciations, from CMU-style lines: `A AH`, then `A(2) EY` or `A EY` for a variant.
+
+    The probabilities in Kaldi's and the Montreal Forced Aligner's files, and HTK's `[output]`, are skipped.
+    """
+    lines = {number: line for number, line in numbered_lines(path) if not line.startswith((";;", "##", "# "))}
+    # Where a tab ends each word, a word may hold a space.
+    tabbed = all("\t" in line for line in lines.values())
+    entries = {number: _entry(line, tabbed) for number, line in lines.items()}
+    # A bare digit may also be a phone, as in X-SAMPA.
+    firsts = [fields[0] for _, fields in entries.values() if fields]
+    weighted = set(firsts) == {"1"} or any(
+        _NUMBER.fullmatch(each) and not each.isdecimal() for each in firsts
+    )
     lexicon: dict[str, list[tuple[str, ...]]] = {}
-    for number, line in numbered_lines(path):
-        if line.startswith((";;", "##", "# ")):
-            continue
-        word, *phones = tidy(line).partition(" #")[0].split()
+    for number, (word, fields) in entries.items():
+        phones = _without_probabilities(fields) if weighted else fields
         if not phones:
             raise InputError(f'{path}, line {number}: "{word}" has no phones.')
         variants = lexicon.setdefault(_VARIANT.sub("", word), [])
@@ -79,3 +92,17 @@ def read_lexicon(path: Path) -> dict[str, list[tuple[str, ...]]]:
     if not lexicon:
         raise InputError(f"{path} holds no words. Each line is a word and then its phones.")
     return lexicon
+
+
+def _entry(line: str, tabbed: bool) -> tuple[str, list[str]]:
+    word, *rest = line.split("\t" if tabbed else None, 1)
+    fields = f" {tidy(''.join(rest))}".partition(" #")[0].split()
+    return tidy(word), fields[1:] if len(fields) > 1 and _OUTPUT_SYMBOL.fullmatch(fields[0]) else fields
+
+
+def _without_probabilities(fields: list[str]) -> list[str]:
+    """There is one, of the pronunciation; or that and three about silence."""
+    numbers = list(takewhile(_NUMBER.fullmatch, fields[:4]))
+    if len(numbers) == 4:
+        return fields[4:]
+    return fields[1:] if numbers and (numbers[0] == "1" or not numbers[0].isdecimal()) else fields

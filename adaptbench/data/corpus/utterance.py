@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
 
 from adaptbench.base import Seconds
 
 LABELS = ("speaker", "session", "text")
+
+Ranges: TypeAlias = tuple[tuple[int, int] | None, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,9 +26,13 @@ class Utterance:
     channel: int | None = None
     """Counted from 0."""
     extra: Mapping[str, str] = field(default_factory=dict)
-    """Any other columns, such as `date`."""
+    """Any other columns, such as `date` or `gender`."""
     position: int | None = None
     """Where in a file of many utterances: a byte of a Kaldi archive, or a row of a `.npy` matrix."""
+    ranges: Ranges = ()
+    """The first and last row of a matrix to keep, and then of its columns. None keeps them all."""
+    file_seconds: Seconds | None = None
+    """How long the listing says that the whole file is. A file of another length is refused."""
 
     def column(self, name: str) -> str | None:
         value: str | None = getattr(self, name) if name in LABELS else self.extra.get(name)

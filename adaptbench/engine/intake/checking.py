@@ -3,13 +3,16 @@
 import os
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
 
-from adaptbench.base import Floats, InputError, Seconds
+from adaptbench.base import Floats, InputError, Ints, Seconds, offsets_of
 from adaptbench.data import Recording, Utterance
+from adaptbench.data.corpus.fingerprints import NO_FINGERPRINTS, Fingerprints, fingerprints
+from adaptbench.data.corpus.recordings import in_file_order
 from adaptbench.engine.graph import Graph, Stage
 from adaptbench.methods import CorpusSource
 
@@ -33,6 +36,7 @@ class Finding(NamedTuple):
     """Why the clip is left out."""
     steady: bool = False
     """Its level hardly changes, as that of hiss or hum, and unlike that of speech."""
+    fingerprints: Fingerprints = NO_FINGERPRINTS
 
 
 def check(
@@ -46,13 +50,15 @@ def check(
         else:
             unknown.append(utterance)
 
-    chunks = list(_chunks(unknown))
+    chunks = list(_chunks(in_file_order(unknown)))
     stages = [
         graph.stage("checking recordings", _check_chunk, source, chunk, keyed_by=_state(source, chunk, graph))
         for chunk in chunks
     ]
-    for chunk, columns in zip(chunks, evaluate(stages) if stages else [], strict=True):
-        findings.update(zip([utterance.id for utterance in chunk], map(Finding, *columns), strict=True))
+    for chunk, (columns, prints, bounds) in zip(chunks, evaluate(stages) if stages else [], strict=True):
+        prints = np.array(prints)  # a slice of the cache's mapped file would hold it open
+        own = (prints[start:end] for start, end in pairwise(bounds.tolist()))
+        findings.update(zip([utterance.id for utterance in chunk], map(Finding, *columns, own), strict=True))
     return findings
 
 
@@ -76,7 +82,9 @@ def _chunks(utterances: list[Utterance]) -> Iterator[list[Utterance]]:
 
 def _state(source: CorpusSource, chunk: list[Utterance], graph: Graph) -> Any:
     """All that reading these utterances depends on, found without opening a file."""
-    state: list[Any] = [(_stamp(u, graph), u.start, u.end, u.channel, u.position) for u in chunk]
+    state: list[Any] = [
+        (_stamp(u, graph), u.start, u.end, u.channel, u.position, u.ranges, u.file_seconds) for u in chunk
+    ]
     own_reader = source.overrides(CorpusSource, "read")
     if own_reader:
         state += [graph.keys.of(source), chunk]
@@ -94,14 +102,15 @@ def _stamp(utterance: Utterance, graph: Graph) -> object:
     return graph.keys.run_token  # nothing would tell us of a change
 
 
-def _check_chunk(source: CorpusSource, chunk: list[Utterance]) -> list[list[Any]]:
+def _check_chunk(source: CorpusSource, chunk: list[Utterance]) -> tuple[list[list[Any]], Fingerprints, Ints]:
     findings = []
     for utterance in chunk:
         try:
             findings.append(_examine(source.read(utterance)))
         except InputError as error:
             findings.append(Finding(fault=str(error)))
-    return [list(column) for column in zip(*findings, strict=True)]
+    *columns, prints = map(list, zip(*findings, strict=True))
+    return columns, np.concatenate(prints), offsets_of([len(each) for each in prints])
 
 
 def _examine(recording: Recording) -> Finding:
@@ -123,7 +132,8 @@ def _examine(recording: Recording) -> Finding:
         return Finding(unusable=f"shorter than {SHORTEST_SECONDS} s")
     if lowest == highest:
         return Finding(unusable="silent")
-    return Finding(digest.hexdigest(), len(data) / rate, rate, steady=_is_steady(data, rate))
+    steady, prints = _is_steady(data, rate), fingerprints(data, rate)
+    return Finding(digest.hexdigest(), len(data) / rate, rate, steady=steady, fingerprints=prints)
 
 
 def _is_steady(samples: Floats, rate: int) -> bool:

@@ -1,10 +1,11 @@
 """A corpus that has been read and checked."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self, TypeAlias
 
 from adaptbench.data import Clip, Description
+from adaptbench.data.corpus.fingerprints import Fingerprints
 from adaptbench.methods import CorpusSource
 
 Session: TypeAlias = tuple[Clip, ...]
@@ -23,6 +24,8 @@ class Corpus:
     """What every output must say, such as that the speech is simulated."""
     ready_made: Description | None = None
     """The meaning of the features, if the corpus holds features and not audio."""
+    fingerprints: Mapping[str, Fingerprints] = field(default_factory=dict, repr=False)
+    """By each clip's digest, for finding copies."""
 
     def clips(self) -> Iterator[Clip]:
         return (clip for sessions in self.speakers.values() for session in sessions for clip in session)

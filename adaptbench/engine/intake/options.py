@@ -1,6 +1,6 @@
 """What a `[corpus]` table may say about any source."""
 
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
@@ -27,6 +27,12 @@ class Options(BaseModel):
     channel: int | None = Field(None, ge=0, description="The channel to read, counted from 0.")
     dates: DayOrder | None = Field(None, description="How to read a date such as 3/4/2021.")
     frame_rate: float = Field(100, gt=0, description="Frames a second of ready-made features.")
+    copies: Literal["refuse", "drop", "keep"] = Field(
+        "refuse", description="What to do about one recording in two sessions."
+    )
+    distinct_speakers: bool = Field(
+        False, description="Confirms that names which look alike are other people."
+    )
 
     @field_validator("rename", mode="before")
     @classmethod

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from statistics import median_low
 
 from adaptbench.base import counted, listing
-from adaptbench.data import Utterance, has_date, natural
+from adaptbench.data import Utterance, has_date, natural, normalise_text
 from adaptbench.engine.intake.corpus import Corpus
 from adaptbench.engine.intake.sessions import SessionOrder
 
@@ -37,27 +37,37 @@ def remarks(corpus: Corpus) -> Iterator[str]:
         mix = listing(f"{count:,} at {rate} Hz" for rate, count in rates.most_common())
         yield f"Sample rates differ ({mix}); all are resampled to one."
 
-    copies: dict[str, list[str]] = defaultdict(list)
-    for clip in clips:
-        copies[clip.digest].append(clip.utterance.id)
-    if twins := [" = ".join(names[:3]) for names in copies.values() if len(names) > 1]:
-        yield f"Under more than one name: {counted(len(twins), 'recording')} ({listing(twins, 3)})."
-
 
 def lookalikes(order: SessionOrder) -> Iterator[str]:
-    """Slips of spelling, which would put one person, or one sitting, on both sides of a split."""
-    speakers = _alike(order, lambda name: "".join(name.casefold().split()).removesuffix(".0"))
-    sessions = [
+    """Slips of spelling, which would put one sitting on both sides of a split."""
+    pairs = [
         pair
         for own in order.values()
         for pair in _alike(own, lambda name: natural(name.removesuffix(".0"))[0])
     ]
-    for kind, pairs in {"speakers": speakers, "sessions": sessions}.items():
-        if pairs:
-            yield (
-                f"These count as different {kind}: {listing(dict.fromkeys(pairs), 3)}. "
-                "If they are the same, join them with rename."
-            )
+    if pairs:
+        yield (
+            f"These count as different sessions: {listing(dict.fromkeys(pairs), 3)}. "
+            "If they are the same, join them with rename."
+        )
+
+
+def likely_slips(utterances: list[Utterance]) -> Iterator[str]:
+    """Where nearly every transcript is one of a fixed set, such as ten digits, those that are far rarer."""
+    counts: Counter[str] = Counter()
+    written: dict[str, Utterance] = {}
+    for each in utterances:
+        if each.text:
+            counts[text := normalise_text(each.text)] += 1
+            written.setdefault(text, each)
+    usual = median_low([count for count in counts.values() for _ in range(count)] or [0])
+    rare = [text for text, count in counts.items() if 5 * count <= usual]
+    if rare and 10 * sum(counts[text] for text in rare) <= counts.total():
+        named = (f'"{written[text].text}" ({written[text].id})' for text in rare)
+        yield (
+            f"Likely slips, since most labels occur about {usual} times and these far less: "
+            f"{listing(named, 20)}. Mend them with rename, or drop them."
+        )
 
 
 def _alike(names: Iterable[str], essence: Callable[[str], str]) -> list[str]:

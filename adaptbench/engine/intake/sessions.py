@@ -9,6 +9,7 @@ from typing import Any
 
 from adaptbench.base import InputError, counted, listing
 from adaptbench.data import Clip, DayOrder, Utterance, has_date, looks_dated, natural, read_dates
+from adaptbench.data.corpus.order import on_24_hours
 from adaptbench.engine.intake.corpus import Session
 from adaptbench.methods import Note
 
@@ -53,7 +54,9 @@ def ordered(utterances: list[Utterance], times: Mapping[tuple[str, str], Any]) -
     """By the time of each speaker's session, where that is known, and then by name."""
     pairs = {(utterance.speaker, utterance.session) for utterance in utterances}
     found: SessionOrder = {speaker: [] for speaker in sorted({speaker for speaker, _ in pairs}, key=natural)}
-    for speaker, session in sorted(pairs, key=lambda pair: (times.get(pair, 0), natural(pair[1]))):
+    for speaker, session in sorted(
+        pairs, key=lambda pair: (times.get(pair, 0), natural(on_24_hours(pair[1])))
+    ):
         found[speaker].append(session)
     return found
 

@@ -67,8 +67,8 @@ def _source(registry: Registry, parameters: dict[str, Any], folder: Path) -> typ
     willing = [source for source in willing if not source.last_resort] or willing
     if not willing:
         raise InputError(
-            f"{path} is not a corpus. Give a folder, a table saved as CSV or TSV, a Kaldi directory or a "
-            "Lhotse manifest."
+            f"{path} is not a corpus. Give a folder, a table saved as CSV or TSV, a Kaldi directory, or a "
+            "manifest from Lhotse, NeMo or SpeechBrain."
         )
     if len(willing) > 1:
         names = listing(source.name for source in willing)

@@ -8,7 +8,7 @@ from statistics import median
 from rich.cells import cell_len
 
 from adaptbench.base import Seconds, counted, listing
-from adaptbench.data import Clip
+from adaptbench.data import Clip, normalise_text
 from adaptbench.engine.intake.corpus import Corpus
 
 _MOST_SPEAKERS, _MOST_SESSIONS = 40, 12
@@ -63,7 +63,7 @@ def _contents(corpus: Corpus, clips: list[Clip]) -> Iterator[str]:
         yield f"Duration  {_duration(sum(seconds))}; clips of {spread}"
     texts = [clip.utterance.text for clip in clips if clip.utterance.text]
     if texts:
-        words = Counter(word for text in texts for word in text.split())
+        words = Counter(word for text in texts for word in normalise_text(text).split())
         common = listing((word for word, _ in words.most_common()), 8)
         yield f"Text      for {counted(len(texts), 'clip')}; {counted(len(words), 'word')}: {common}"
 

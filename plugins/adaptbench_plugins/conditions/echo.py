@@ -20,6 +20,8 @@ class Echo(Interference):
     A later `noise` counts the echo as part of the speech.
     """
 
+    comes_before = ("echo",)
+
     source: Source = Field("talker", description=SOURCES)
     snr_db: float = Field(0, ge=-30, le=100, description="Active speech level over the echo's power.")
     lead_seconds: float = Field(2, ge=0, le=30, description="Far-end sound alone, before the utterance.")

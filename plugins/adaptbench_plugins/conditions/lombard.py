@@ -19,6 +19,8 @@ class Lombard(Condition):
     the same way. It is no substitute for speech recorded in noise. It adds no noise: put `noise` after it.
     """
 
+    comes_before = ("array", "echo")
+
     gain_db: float = Field(6, ge=0, le=30, description="Rise in level.")
     tilt_db: float = Field(2, ge=0, le=12, description="Gain per octave.")
     pitch: float = Field(1.06, ge=1, le=1.5, description="Factor on pitch and formants.")

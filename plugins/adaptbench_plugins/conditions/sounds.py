@@ -22,18 +22,35 @@ from adaptbench import (
 )
 from adaptbench.data import read_recording
 
+_TRIED_WHOLE_BYTES = 2_000_000
+
 
 def _readable(source: Path) -> Path:
-    """Tries the start of every file, so that a run is refused before it trains anything."""
+    """Tries every file, so that a run is refused before it trains anything."""
     problems = []
     for path in _files(source):
         try:
-            _recording(path, end=0.1)
+            _try(path, _version(path))
         except InputError as error:
             problems.append(str(error))
     if problems:
         raise InputError("\n".join(problems))
     return source
+
+
+@lru_cache(maxsize=1 << 16)
+def _try(path: Path, version: tuple[int, int]) -> None:
+    """Of a large file, only the start, if there is sound in it."""
+    if version[1] <= _TRIED_WHOLE_BYTES or not _recording(path, end=0.1).data.any():
+        _sound(path)
+
+
+def _version(path: Path) -> tuple[int, int]:
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise InputError(f"{path} cannot be opened: {error.strerror}.") from None
+    return status.st_mtime_ns, status.st_size
 
 
 SoundPath: TypeAlias = Annotated[InputPath, AfterValidator(_readable)]
@@ -46,8 +63,7 @@ def file_drawer(source: Path, rate: int) -> Callable[[np.random.Generator], Floa
 
     def draw(rng: np.random.Generator) -> Floats:
         path = files[rng.integers(len(files))]
-        status = path.stat()
-        return _read(path, rate, (status.st_mtime_ns, status.st_size))
+        return _read(path, rate, _version(path))
 
     return draw
 
@@ -69,13 +85,18 @@ def _recording(path: Path, end: Seconds | None = None) -> Recording:
     return recording
 
 
+def _sound(path: Path) -> Recording:
+    recording = _recording(path)
+    if recording.rate is None or not recording.data.any():
+        raise InputError(f"{path} holds no sound: it is empty, digital silence or not audio.")
+    return recording
+
+
 @lru_cache(maxsize=32)
 def _read(path: Path, rate: int, version: tuple[int, int]) -> Floats:
     import soxr
 
-    recording = _recording(path)
-    if recording.rate is None or not recording.data.any():
-        raise InputError(f"{path} holds no sound: it is empty, digital silence or not audio.")
+    recording = _sound(path)
     return np.asarray(soxr.resample(recording.data, recording.rate, rate), np.float32)
 
 

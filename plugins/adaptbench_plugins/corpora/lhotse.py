@@ -1,4 +1,4 @@
-"""Lhotse's manifests of recordings and supervisions."""
+"""Lhotse's manifests of cuts, or of recordings and supervisions."""
 
 import re
 from collections.abc import Iterator
@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from adaptbench import CorpusSource, InputError, InputPath, Note, Seconds, Utterance
-from adaptbench.base import listing
+from adaptbench.base import counted, listing
 from adaptbench.data import numbered_lines, tidy
-from adaptbench_plugins.corpora.listings import recipe_folder, refuse_lines, split_ids
+from adaptbench_plugins.corpora.listings import first_entry, recipe_folder, refuse_lines, span, split_ids
 
 _MANIFEST = re.compile(r"(?!\.)(.*)(?:recordings|supervisions)(.*\.jsonl(?:\.gz)?)")
 
@@ -28,13 +28,14 @@ class _Source(_Entry):
 class _Recording(_Entry):
     id: str
     sources: list[_Source]
+    duration: Seconds | None = None
     transforms: list[dict[str, Any]] | None = None
 
 
 class _Supervision(_Entry):
     id: str
     recording_id: str
-    start: Seconds = Field(ge=0)
+    start: Seconds
     duration: Seconds = Field(ge=0)
     speaker: str = Field(min_length=1)
     channel: int | list[int] = 0
@@ -44,36 +45,66 @@ class _Supervision(_Entry):
     custom: dict[str, Any] | None = None
 
 
+class _Cut(_Entry):
+    id: str
+    type: str = "MonoCut"
+    start: Seconds = 0
+    recording: _Recording | None = None
+    supervisions: list[_Supervision] = []
+    custom: dict[str, Any] | None = None
+
+
 E = TypeVar("E", bound=_Entry)
 
 
 class Lhotse(CorpusSource):
-    """A pair of Lhotse manifests, `…recordings….jsonl` and `…supervisions….jsonl`, gzipped or not.
+    """A Lhotse manifest of cuts, or a pair `…recordings….jsonl` and `…supervisions….jsonl`, gzipped or not.
 
-    Each supervision is an utterance. Its session is `custom.session`, or else its recording. Only sources of
-    type `file` are read, and of the transforms only resampling is allowed.
+    Each supervision is an utterance, read whole even where a cut holds only part of it. Its session is
+    `custom.session`, or else its recording. Only sources of type `file` are read, and of the transforms only
+    resampling is allowed. Mixed and padded cuts are refused.
     """
 
-    path: InputPath = Field(description="Either manifest, or a folder with one pair.")
+    path: InputPath = Field(description="A manifest, or a folder with one pair or one manifest of cuts.")
+    channel: int | None = Field(
+        None, ge=0, description="Which channel to read of a supervision that has several."
+    )
     pattern: str | None = Field(
         None, description='Splits speaker or utterance IDs, as "{speaker}-{session}-*".'
     )
 
     @classmethod
     def recognises(cls, path: Path) -> bool:
-        return bool(_manifests(path))
+        return bool(_manifests(path) or _cut_files(path))
 
     def utterances(self, note: Note) -> list[Utterance]:
-        recordings_file, supervisions_file = self._pair()
-        recordings = {recording.id: recording for _, recording in _entries(recordings_file, _Recording)}
-        folder = recipe_folder(recordings_file, (s.source for r in recordings.values() for s in r.sources))
-        utterances, faults = [], {}
-        for line, supervision in _entries(supervisions_file, _Supervision):
+        cuts = [] if self.path.is_dir() and _manifests(self.path) else _cut_files(self.path)
+        if len(cuts) > 1:
+            raise InputError(
+                f"{self.path} has several manifests. Give one of: {listing((c.name for c in cuts), 10)}."
+            )
+        if cuts:
+            file, listed = cuts[0], _in_cuts(cuts[0], note)
+        else:
+            recordings_file, file = self._pair()
+            known = {recording.id: recording for _, recording in _entries(recordings_file, _Recording)}
+            listed = [
+                (line, each, known.get(each.recording_id)) for line, each in _entries(file, _Supervision)
+            ]
+        folder = recipe_folder(file, (s.source for _, _, each in listed if each for s in each.sources))
+        utterances, faults, spread = [], {}, 0
+        for line, supervision, recording in listed:
             try:
-                utterances.append(_utterance(supervision, recordings.get(supervision.recording_id), folder))
+                utterances.append(_utterance(supervision, recording, folder, self.channel))
+                spread += recording is not None and len(_sources(supervision, recording)) > 1
             except ValueError as error:
                 faults[line] = str(error)
-        refuse_lines(supervisions_file, faults)
+        refuse_lines(file, faults)
+        if spread and self.channel is None:
+            note(
+                f"Only the first channel is read of {counted(spread, 'utterance')} with a file for each. "
+                "Choose another with --set corpus.channel=1."
+            )
         return split_ids(utterances, self.pattern)
 
     def _pair(self) -> list[Path]:
@@ -95,6 +126,41 @@ def _manifests(path: Path) -> list[re.Match[str]]:
     return [match for file in files if (match := _MANIFEST.fullmatch(file.name))]
 
 
+def _cut_files(path: Path) -> list[Path]:
+    files = (
+        sorted(path.glob("[!.]*cuts*.jsonl*")) + sorted(path.glob("cuts*.jsonl*"))
+        if path.is_dir()
+        else [path]
+    )
+    kinds = ((file, first_entry(file)) for file in dict.fromkeys(files) if ".json" in file.name)
+    return [file for file, entry in kinds if "supervisions" in entry or "tracks" in entry]
+
+
+def _in_cuts(path: Path, note: Note) -> list[tuple[int, _Supervision, _Recording | None]]:
+    """Each supervision once, with its line and its times within the recording."""
+    found: dict[object, tuple[int, _Supervision, _Recording | None]] = {}
+    faults, unlabelled = {}, []
+    for line, cut in _entries(path, _Cut):
+        if cut.type not in ("MonoCut", "MultiCut", "Cut"):
+            faults[line] = (
+                f"is a {cut.type}, which is not made here. Use the cuts from before mixing or padding."
+            )
+        elif cut.recording is None:
+            faults[line] = "has no recording. Use the cuts from before their audio was dropped."
+        elif not cut.supervisions:
+            unlabelled.append(cut.id)
+        for each in cut.supervisions:
+            start, custom = round(cut.start + each.start, 6), {**(cut.custom or {}), **(each.custom or {})}
+            placed = each.model_copy(update={"start": start, "custom": custom})
+            found.setdefault((each.id, round(start, 3)), (line, placed, cut.recording))
+    refuse_lines(path, faults)
+    if unlabelled:
+        note(
+            f"Left out, as without a supervision: {counted(len(unlabelled), 'cut')} ({listing(unlabelled)})."
+        )
+    return list(found.values())
+
+
 def _entries(path: Path, kind: type[E]) -> Iterator[tuple[int, E]]:
     faults = {}
     for line, text in numbered_lines(path):
@@ -106,20 +172,37 @@ def _entries(path: Path, kind: type[E]) -> Iterator[tuple[int, E]]:
     refuse_lines(path, faults)
 
 
-def _utterance(supervision: _Supervision, recording: _Recording | None, folder: Path) -> Utterance:
+def _channels(supervision: _Supervision) -> set[int]:
+    return {supervision.channel} if isinstance(supervision.channel, int) else set(supervision.channel)
+
+
+def _sources(supervision: _Supervision, recording: _Recording) -> list[_Source]:
+    return [source for source in recording.sources if _channels(supervision) & set(source.channels)]
+
+
+def _utterance(
+    supervision: _Supervision, recording: _Recording | None, folder: Path, channel: int | None
+) -> Utterance:
     if recording is None:
         raise ValueError("names a recording that the other manifest lacks.")
     if any(transform.get("name") != "Resample" for transform in recording.transforms or ()):
         raise ValueError(
             "has a recording with transforms, which are not applied. Save the audio that they make."
         )
-    wanted = {supervision.channel} if isinstance(supervision.channel, int) else set(supervision.channel)
-    source = next((source for source in recording.sources if wanted <= set(source.channels)), None)
+    wanted = _channels(supervision)
+    if len(wanted) > 1 and channel is not None:
+        wanted &= {channel}
+    elif len(_sources(supervision, recording)) > 1:
+        wanted = {min(wanted)}
+    source = next((source for source in recording.sources if wanted and wanted <= set(source.channels)), None)
     if source is None:
-        raise ValueError("names channels that no one file of its recording has.")
+        raise ValueError("names channels that its recording lacks, or lacks the channel that was chosen.")
     if source.type != "file":
         raise ValueError(f'has a source of type "{source.type}". Only files are read: save the audio as one.')
 
+    within = channel if len(recording.sources) == 1 else None
+    if len(source.channels) > 1:
+        within = source.channels.index(min(wanted)) if len(wanted) == 1 else None
     columns = {"gender": supervision.gender, "language": supervision.language, **(supervision.custom or {})}
     extra = {
         name: tidy(str(value)) for name, value in columns.items() if isinstance(value, str | int | float)
@@ -130,8 +213,9 @@ def _utterance(supervision: _Supervision, recording: _Recording | None, folder: 
         extra.pop("session", recording.id),
         supervision.text and tidy(supervision.text),
         folder / source.source,
-        supervision.start,
-        supervision.start + supervision.duration,
-        source.channels.index(min(wanted)) if len(wanted) == 1 < len(source.channels) else None,
+        *span(supervision.start, supervision.start + supervision.duration),
+        within,
         extra,
+        # The files of one recording may differ in length.
+        file_seconds=recording.duration if len(recording.sources) == 1 else None,
     )

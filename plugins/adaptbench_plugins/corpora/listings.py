@@ -1,16 +1,20 @@
 """What tables, Kaldi directories and Lhotse manifests have in common."""
 
+import gzip
+import json
 import math
-import re
+import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from adaptbench import InputError, Pattern, Seconds, Utterance
 from adaptbench.base import counted, listing
+from adaptbench.data import AUDIO_SUFFIXES
 
-_CHAPTER = re.compile(r"(\d+)-\d+")
 _MOST_CAUSES = 10
 
 
@@ -35,40 +39,51 @@ def span(start: Seconds | None, end: Seconds | None) -> tuple[Seconds | None, Se
     return start, end
 
 
-def recipe_folder(listed_in: Path, files: Iterable[str]) -> Path:
-    """Recipes write paths relative to where they ran: the nearest folder, going up, that has the files."""
-    some = [file for file in files if not Path(file).is_absolute()][:20]
-    return next(
-        (up for up in listed_in.parents if any((up / file).exists() for file in some)), listed_in.parent
-    )
+def first_entry(path: Path) -> dict[str, Any]:
+    """The object on the first line of a manifest, by which its kind is known. Empty if there is none."""
+    try:
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+            entry = json.loads(next((line for line in file if line.strip()), b""))
+    except (OSError, EOFError, ValueError, zlib.error):
+        return {}
+    return entry if isinstance(entry, dict) else {}
+
+
+def recipe_folder(listed_in: Path, files: Iterable[str], also: str = "") -> Path:
+    """Recipes write paths relative to where they ran: the nearest folder, going up, that has the files.
+
+    `also` is a folder beside the listing, which is tried before those above it.
+    """
+    some = list(islice((file for file in files if not Path(file).is_absolute()), 20))
+    folders = (listed_in.parent, listed_in.parent / also, *listed_in.parent.parents)
+    return next((up for up in folders if any((up / file).exists() for file in some)), listed_in.parent)
 
 
 def split_ids(utterances: list[Utterance], pattern: str | None) -> list[Utterance]:
-    """With the labels that the pattern finds in the speakers' IDs, or else in the utterances' IDs."""
-    if pattern is not None:
-        return _relabelled(utterances, Pattern(pattern))
-    speakers = sorted({utterance.speaker for utterance in utterances})
-    if speakers and all(map(_CHAPTER.fullmatch, speakers)):
-        raise InputError(
-            f"Speakers such as {speakers[0]} look like chapters, as in Kaldi's LibriSpeech "
-            "recipe, so one person "
-            'could be on both sides of a split. Use --pattern "{speaker}-{session}" to split these IDs, or '
-            '--pattern "{speaker}" if each is a person.'
-        )
-    return utterances
-
-
-def _relabelled(utterances: list[Utterance], pattern: Pattern) -> list[Utterance]:
-    misfits = []
-    for names in ([u.speaker for u in utterances], [u.id for u in utterances]):
-        found = [fields for name in names if (fields := pattern.match(name))]
-        if len(found) == len(names):
+    """With the labels that the pattern finds in the speakers' IDs, the utterances' IDs or their paths."""
+    if pattern is None or not utterances:
+        return utterances
+    splitter, misfits = Pattern(pattern), []
+    for kind, names in _names_of(utterances):
+        found = [_fields(splitter, name) for name in names]
+        if all(found):
             return list(map(_labelled, utterances, found))
-        misfits.append(next(name for name in names if not pattern.match(name)))
-    raise InputError(
-        f'The pattern "{pattern.text}" fits neither the speaker ID {misfits[0]} nor the utterance '
-        f"ID {misfits[1]}."
-    )
+        misfits += [
+            f"the {kind} {name}" for name, fields in zip(names, found, strict=True) if name and not fields
+        ][:1]
+    raise InputError(f'The pattern "{pattern}" fits neither {" nor ".join(misfits)}.')
+
+
+def _names_of(utterances: list[Utterance]) -> Iterator[tuple[str, list[str]]]:
+    yield "speaker ID", [each.speaker for each in utterances]
+    yield "utterance ID", [each.id for each in utterances]
+    yield "path", [each.path.as_posix() if each.path else "" for each in utterances]
+
+
+def _fields(pattern: Pattern, name: str) -> dict[str, str]:
+    """Without a file's suffix first, so that "{speaker}_{session}" does not take "1.wav" for a session."""
+    stem, _, suffix = name.rpartition(".")
+    return (f".{suffix.lower()}" in AUDIO_SUFFIXES and pattern.match(stem)) or pattern.match(name) or {}
 
 
 def _labelled(utterance: Utterance, fields: dict[str, str]) -> Utterance:

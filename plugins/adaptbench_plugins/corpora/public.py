@@ -1,10 +1,12 @@
 """Public corpora that `adaptbench corpus fetch` can download."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import ClassVar
 
 from adaptbench import CorpusSource, InputError, Note, Pattern, Utterance, read_folder
 from adaptbench.data import Download, with_transcripts
+from adaptbench_plugins.corpora.kaldi import Kaldi
 
 
 class _Fetched(CorpusSource):
@@ -16,6 +18,9 @@ class _Fetched(CorpusSource):
         folder = self.download.folder(self.name)
         if not folder.is_dir():
             raise InputError(f"{self.name} has not been downloaded. Run: adaptbench corpus fetch {self.name}")
+        return self._listed(folder, note)
+
+    def _listed(self, folder: Path, note: Note) -> list[Utterance]:
         utterances = read_folder(folder, Pattern(self.layout), note)
         return (
             with_transcripts(utterances, sorted(folder.glob(self.transcript_files)), note)
@@ -77,6 +82,30 @@ class An4(_Fetched):
         licence="BSD-style (see its LICENSE)",
         credit="Carnegie Mellon University",
     )
+
+
+class Speechocean762(_Fetched):
+    """speechocean762: 250 Mandarin speakers, about half of them children, read 20 English sentences each.
+
+    It is at 16 kHz and has no sessions. The columns are `age`, `gender` and `part` (`train` or `test`).
+    """
+
+    download: ClassVar[Download] = Download.from_github(
+        "jimbozhang/speechocean762",
+        "613968e3b0b789fc33936fb5eba1973176ba7d11",
+        inside="",
+        recordings=5000,
+        size="about 650 MB unpacked",
+        licence="CC BY 4.0",
+        credit="speechocean762: Zhang, Zhang, Wang, Yan, Song, Huang, Li, Povey and Wang, 2021",
+    )
+
+    def _listed(self, folder: Path, note: Note) -> list[Utterance]:
+        return [
+            replace(each, session="", extra={**each.extra, "part": part})
+            for part in ("train", "test")
+            for each in Kaldi(path=folder / part).utterances(note)
+        ]
 
 
 class LibrispeechTestClean(_Fetched):

@@ -1,183 +1,199 @@
 """A table with a row for each utterance."""
 
-import csv
-import io
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from os.path import commonprefix
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field
 
 from adaptbench import CorpusSource, InputError, InputPath, Note, Seconds, Utterance
 from adaptbench.base import listing
-from adaptbench.data import read_text, split_position, tidy
-from adaptbench_plugins.corpora.listings import refuse_lines, span
+from adaptbench.data import day_of, lengths_agree, sample_rate, split_position, split_ranges, tidy
+from adaptbench_plugins.corpora.listings import first_entry, recipe_folder, refuse_lines, span, split_ids
+from adaptbench_plugins.corpora.rows import SPELLINGS, Rows, TableFile
 
-_SPELLINGS = {
-    "path": "path filepath file filename audio audiopath audiofile audiofilepath wav wavpath",
-    "speaker": "speaker speakerid spk spkid",
-    "session": "session sessionid sessionnumber sessionno",
-    "text": "text transcript transcription",
-    "date": "date recordingdate sessiondate",
-    "start": "start starts startsec startseconds starttime begin",
-    "end": "end ends endsec endseconds endtime stop",
-    "duration": "duration",
-    "channel": "channel",
-    "id": "id utterance utteranceid uttid",
-}
 _SIDES = {"left": 0, "l": 0, "a": 0, "right": 1, "r": 1, "b": 1}
 _NO_VALUE = {"", "na", "n/a", "nan", "null", "none", "-"}
-_HEADER_WITHIN = 50
-_TIME_OF_DAY = re.compile(r"[T, ]+\d\d?:\d\d.*")
+_TIMES = ("start", "end", "duration")
+_LIKE_A_TIME = re.compile(r"(?<![a-z])(start|begin|onset|offset|end|stop|from|to|t0|t1)(?![a-z])")
+_TIME = re.compile(r"[\d.,: ]+")
+# Hugging Face's and Common Voice's, for which their folder may be given.
+_USUAL_NAMES = ("metadata.csv", "metadata.jsonl", "validated.tsv")
+_DATA_ROOT = re.compile(r"^(\$\w+|\$?\{\w+\})/")
+# No segment lasts so many seconds, or so few samples.
+_FEWEST_SAMPLES = 800
 
 
 class Table(CorpusSource):
-    """A CSV or TSV table with the columns `path`, `speaker` and `session`.
+    """A table with the columns `path`, `speaker` and `session`, as CSV, TSV or JSON lines.
 
-    Optional columns are `text`, `date`, `start` and `end` (seconds), `channel` (from 0) and `id`; any other
-    can be used by `keep` and `drop`. Paths are relative to the table, and may name ready-made features:
-    `a.npy`, `a.htk`, `feats.ark:17`, or `vectors.npy:17` for one row of a matrix. Labels are always text.
+    Optional columns are `text`, `date`, `start` with `end` or `duration`, `channel` (from 0) and `id`; any
+    other is kept. It knows the headings of Common Voice, Hugging Face, NeMo and SpeechBrain. A `duration`
+    with no start is that of the whole file, and is checked. Paths may name ready-made features: `a.npy`,
+    `a.htk`, `feats.ark:17`, or `vectors.npy:17` for one row of a matrix. Labels are always text.
     """
 
-    path: InputPath = Field(description="The table.")
-    columns: dict[str, str] = Field({}, description='Other headings, as in { speaker = "client_id" }.')
+    path: InputPath = Field(description="The table, or a folder from Hugging Face or Common Voice.")
+    columns: dict[str, str] = Field({}, description='Other headings, as in { speaker = "reader" }.')
+    pattern: str | None = Field(None, description="Reads labels from the speakers, the IDs or the paths.")
+    root: InputPath | None = Field(
+        None, description="Where paths start. Default: the table's folder, its clips/, or a folder above."
+    )
+    time_unit: Literal["s", "ms", "samples"] | None = Field(
+        None, description="Of start and end. Default: as their headings say, or else seconds."
+    )
 
     @classmethod
     def recognises(cls, path: Path) -> bool:
-        return path.is_file() and path.name.lower().removesuffix(".gz").endswith(
-            (".csv", ".tsv", ".tab", ".txt")
-        )
+        if path.is_dir():
+            return _table_in(path) is not None
+        name = path.name.lower().removesuffix(".gz")
+        if name.endswith((".json", ".jsonl")):
+            return first_entry(path).keys().isdisjoint({"supervisions", "sources", "recording_id", "tracks"})
+        return name.endswith((".csv", ".tsv", ".tab", ".txt"))
 
     def utterances(self, note: Note) -> list[Utterance]:
-        lines = io.StringIO(read_text(self.path)).readlines()
-        skipped, delimiter, header = self._header(lines)
-        names = self._names(header)
-        rows, faults = {}, {}
-        for line, cells in self._rows(lines, skipped, delimiter):
-            if any(cells[len(header) :]):
-                faults[line] = f'has more cells than the header. Put quotes around a cell with "{delimiter}".'
-            elif any(cells) and cells != header:
-                rows[line] = {name: cell for name, cell in zip(names, cells, strict=False) if name and cell}
+        file = _table_in(self.path) or self.path
+        table = TableFile(file, self.columns, ("path",) if self.pattern else ("path", "speaker")).rows()
+        rows = table.cells
+        self._refuse_unread_times(file, table)
+        if table.headings.get("speaker") == "label":
+            note('The column "label" is taken for the speaker.')
+        for row in rows.values():
+            if "path" in row:
+                row["path"] = _DATA_ROOT.sub("", row["path"].replace("\\", "/").strip('"')).removeprefix("./")
+        files = (split_position(split_ranges(row["path"])[0])[0] for row in rows.values() if "path" in row)
+        folder = self.root or recipe_folder(file, files, also="clips")
+        if folder != file.parent and not self.root:
+            note(f"Paths are taken to start in {folder}.")
 
         sessions = next(
             (name for name in ("session", "date") if any(name in row for row in rows.values())), ""
         )
-        utterances, folder = [], self.path.parent
+        required = ["path", *({"speaker"} & table.headings.keys()), *filter(None, [sessions])]
+        times = _Times(table, self.time_unit, note)
+        utterances, faults = [], {}
         for line, row in rows.items():
             try:
-                utterances.append(_utterance(row, sessions, folder, delimiter))
+                if absent := [name for name in required if name not in row]:
+                    raise ValueError(f"has no {absent[0]}.")
+                utterances.append(_utterance(row, sessions, folder, times))
             except ValueError as error:
                 faults[line] = str(error)
-        refuse_lines(self.path, faults)
-        if unused := [name for name in names if name and name not in _SPELLINGS]:
-            note(f"Columns that only keep and drop will use: {listing(unused, 10)}.")
-        # A column "id" may as well number the speakers.
-        if len({u.extra.get("id") for u in utterances} - {None}) == len(utterances):
-            return [replace(u, id=u.extra["id"]) for u in utterances]
-        # Noise is drawn by ID, so an ID must not say where the corpus happens to be.
-        shared = "/".join(commonprefix([u.id.split("/")[:-1] for u in utterances]))  # noqa: RUF071
-        if Path(shared).is_absolute():
-            return [replace(u, id=u.id.removeprefix(f"{shared}/")) for u in utterances]
-        return utterances
+        refuse_lines(file, faults)
+        if others := [name for name in table.headings if name not in SPELLINGS]:
+            note(f"Other columns: {listing(others, 10)}.")
+        return split_ids(_named(utterances), self.pattern)
 
-    def _header(self, lines: list[str]) -> tuple[int, str, list[str]]:
-        """The first line that names a path and a speaker. Titles may stand above it."""
-        widest: list[str] = []
-        for number, line in enumerate(lines[:_HEADER_WITHIN]):
-            for delimiter in ",;\t|":
-                cells = _cells(
-                    next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
+    def _refuse_unread_times(self, file: Path, table: Rows) -> None:
+        """Whole files would be read in place of the segments that such a column seems to give."""
+        if "start" in table.headings or "start" in self.columns:
+            return
+        for name in table.headings.keys() - SPELLINGS.keys():
+            cells = [row[name] for row in table.cells.values() if name in row]
+            if _LIKE_A_TIME.search(name) and cells and all(map(_TIME.fullmatch, cells)):
+                raise InputError(
+                    f'{file}: the column "{name}" looks like the time of a segment. Say which columns give '
+                    'those, as in columns = { start = "from", end = "to" }; or, to read whole files, add '
+                    'columns = { start = "" }.'
                 )
-                if {"path", "speaker"} <= set(self._names(cells, strict=False)):
-                    return number, delimiter, cells
-                widest = max(widest, list(filter(None, cells)), key=len)
-        raise InputError(
-            f'{self.path} needs a header with the columns "path" and "speaker"; it has '
-            f"{listing(widest, 10) or 'none'}. "
-            'Rename them, or say which they are, as in columns = { speaker = "client_id" }.'
+
+
+def _table_in(folder: Path) -> Path | None:
+    """Only one with the usual headings: any other leaves the folder to be read by its pattern."""
+    for path in filter(Path.is_file, (folder / name for name in _USUAL_NAMES)):
+        with path.open("rb") as file:
+            first = file.readline(10_000)
+        if re.search(rb"file_name|sentence", first) and re.search(rb"speaker|client_id", first):
+            return path
+    return None
+
+
+def _named(utterances: list[Utterance]) -> list[Utterance]:
+    # A column "id" may as well number the speakers.
+    if len({u.extra.get("id") for u in utterances} - {None}) == len(utterances):
+        return [replace(u, id=u.extra["id"]) for u in utterances]
+    # Noise is drawn by ID, so an ID must not say where the corpus happens to be.
+    shared = "/".join(commonprefix([u.id.split("/")[:-1] for u in utterances]))  # noqa: RUF071
+    if Path(shared).is_absolute():
+        return [replace(u, id=u.id.removeprefix(f"{shared}/")) for u in utterances]
+    return utterances
+
+
+class _Times:
+    """Reads a row's segment, in the units of its table."""
+
+    def __init__(self, table: Rows, unit: str | None, note: Note) -> None:
+        self._commas, self._rate = table.decimal_commas, cache(_rate_of)
+        if unit is None and _is_speechbrains(table):
+            unit = "samples"
+            note("start and stop are taken to count samples, as in SpeechBrain.")
+        unit = unit or table.unit("start") or table.unit("end")
+        self._units = [unit, unit, table.unit("duration") or (None if unit == "samples" else unit)]
+
+    def of(self, cells: list[str], path: Path) -> tuple[Seconds | None, Seconds | None, Seconds | None]:
+        """The start, the end, and the length of the whole file, as far as they are given."""
+        start, end, duration = (
+            self._in_seconds(*each, path) for each in zip(cells, self._units, strict=True)
         )
+        duration = None if duration == -1 else duration
+        if start is None:
+            if end is not None:
+                raise ValueError("has an end but no start. Write 0 for the start of the file.")
+            return None, None, duration
+        if end == start and self._units[0] == "samples":  # SpeechBrain then reads to the end
+            return *span(start, None), None
+        start, end = span(start, start + duration if end is None and duration is not None else end)
+        # A duration that is not the segment's must be the file's, as in some of SpeechBrain's recipes.
+        own = duration is None or end is None or lengths_agree(duration, end - (start or 0))
+        return start, end, None if own else duration
 
-    def _names(self, header: list[str], strict: bool = True) -> list[str]:
-        """The headings, with those that we know under their usual names."""
-        names = [cell.lower() for cell in header]
-        bare = list(map(_bare, header))
-        for name, spellings in _SPELLINGS.items():
-            wanted = [_bare(self.columns[name])] if name in self.columns else spellings.split()
-            if found := next((spelling for spelling in wanted if spelling in bare), None):
-                names = [
-                    name if b == found else "" if n == name else n for n, b in zip(names, bare, strict=True)
-                ]
-        if strict and (absent := self.columns.keys() - names):
-            raise InputError(
-                f"{self.path}: columns names no heading for {listing(absent)}. It has {listing(header, 10)}."
-            )
-        if strict and (twice := [name for name, count in Counter(names).items() if name and count > 1]):
-            raise InputError(f'{self.path} has two columns "{twice[0]}".')
-        return names
-
-    def _rows(self, lines: list[str], skipped: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-        # Transcripts in TSV files hold stray quotes, which would swallow the rows after them.
-        quote = None if delimiter == "\t" else '"'
-        reader = csv.reader(
-            lines[skipped:], delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=True
-        )
-        line = skipped + 1
-        try:
-            for cells in reader:
-                yield line, _cells(map(_unquoted, cells) if delimiter == "\t" else cells)
-                line = skipped + reader.line_num + 1
-        except csv.Error:
-            raise InputError(
-                f"{self.path}, line {line}: a quote is not closed at the end of its cell."
-            ) from None
+    def _in_seconds(self, cell: str, unit: str | None, path: Path) -> Seconds | None:
+        if (number := _number(cell, self._commas)) is None or number == -1:
+            return None if number is None else -1
+        return number / (self._rate(path) if unit == "samples" else 1000 if unit == "ms" else 1)
 
 
-def _cells(cells: Iterable[str]) -> list[str]:
-    return [cell.strip() for cell in cells]
+def _is_speechbrains(table: Rows) -> bool:
+    if (table.headings["path"], table.headings.get("end")) != ("wav", "stop"):
+        return False
+    pairs = [(row.get("start", "0"), row.get("end", "0")) for row in table.cells.values()]
+    counts = all(cell.removesuffix(".0").isdecimal() for pair in pairs for cell in pair)
+    return counts and any(float(stop) - float(start) >= _FEWEST_SAMPLES for start, stop in pairs)
 
 
-def _unquoted(cell: str) -> str:
-    return cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+def _rate_of(path: Path) -> int:
+    try:
+        return sample_rate(path)
+    except (InputError, OSError):  # it is named with its remedy when it is read, unless it is dropped
+        return 16_000
 
 
-def _bare(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading.lower())
-
-
-def _utterance(row: dict[str, str], sessions: str, folder: Path, delimiter: str) -> Utterance:
-    for required in ("path", "speaker", sessions):
-        if required and required not in row:
-            raise ValueError(f"has no {required}.")
-    written = row.pop("path").replace("\\", "/").strip('"').removeprefix("./")
-    file, position = split_position(written)
+def _utterance(row: dict[str, str], sessions: str, folder: Path, times: _Times) -> Utterance:
+    written = row.pop("path")
+    place, ranges = split_ranges(written)
+    file, position = split_position(place)
     labels = {name: tidy(cell) for name, cell in row.items()}
     # Where a date stands in for the session, one day is one sitting.
-    session = _TIME_OF_DAY.sub("", labels["date"]) if sessions == "date" else labels.get("session", "")
-    start, end, duration = (
-        _seconds(labels.pop(name, ""), delimiter) for name in ("start", "end", "duration")
-    )
-    if end is None and start is not None and duration is not None:
-        end = start + duration
-    if start is None and end is not None:
-        raise ValueError("has an end but no start. Write 0 for the start of the file.")
-    start, end = span(start, end)
+    session = day_of(labels["date"]) if sessions == "date" else labels.pop("session", "")
+    path = folder / file
+    start, end, whole = times.of([labels.pop(name, "") for name in _TIMES], path)
     channel = _channel(labels.pop("channel", ""))
 
     name = tidy(written.removeprefix(f"{folder.as_posix()}/"))
     name += f"@{start or 0:.10g}-{'' if end is None else f'{end:.10g}'}" if start or end else ""
     name += "" if channel is None else f"#{channel}"
-    labels.pop("session", None)
-    speaker, text = labels.pop("speaker"), labels.pop("text", None)
-    return Utterance(name, speaker, session, text, folder / file, start, end, channel, labels, position)
+    speaker, text = labels.pop("speaker", ""), labels.pop("text", None)
+    return Utterance(name, speaker, session, text, path, start, end, channel, labels, position, ranges, whole)
 
 
-def _seconds(cell: str, delimiter: str) -> Seconds | None:
+def _number(cell: str, decimal_commas: bool) -> float | None:
     if cell.lower() in _NO_VALUE:
         return None
-    if delimiter != ";" and re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
+    if not decimal_commas and re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
         raise ValueError(
             f'has "{cell}", where the comma could mark thousands or decimals. Write 1.5 or 1500.'
         )

@@ -3,10 +3,16 @@
 from adaptbench.data.audio import Audio
 from adaptbench.data.corpus.downloads import Download
 from adaptbench.data.corpus.folders import read_folder
-from adaptbench.data.corpus.matrices import split_position
-from adaptbench.data.corpus.order import DayOrder, has_date, looks_dated, natural, read_dates
+from adaptbench.data.corpus.matrices import split_position, split_ranges
+from adaptbench.data.corpus.order import DayOrder, day_of, has_date, looks_dated, natural, read_dates
 from adaptbench.data.corpus.pattern import Pattern
-from adaptbench.data.corpus.recordings import Recording, read_recording
+from adaptbench.data.corpus.recordings import (
+    AUDIO_SUFFIXES,
+    Recording,
+    lengths_agree,
+    read_recording,
+    sample_rate,
+)
 from adaptbench.data.corpus.text import numbered_lines, read_keyed, read_text, tidy
 from adaptbench.data.corpus.transcripts import read_lexicon, read_transcripts, with_transcripts
 from adaptbench.data.corpus.trials import Trials, read_scores, read_trials
@@ -24,6 +30,7 @@ from adaptbench.data.spelling import (
 )
 
 __all__ = [
+    "AUDIO_SUFFIXES",
     "LABELS",
     "Audio",
     "Clip",
@@ -40,11 +47,13 @@ __all__ = [
     "Words",
     "as_spelt_in",
     "characters",
+    "day_of",
     "edits",
     "has_date",
     "hits",
     "is_unspaced",
     "is_word",
+    "lengths_agree",
     "looks_dated",
     "natural",
     "normalise_text",
@@ -59,7 +68,9 @@ __all__ = [
     "read_text",
     "read_transcripts",
     "read_trials",
+    "sample_rate",
     "split_position",
+    "split_ranges",
     "tidy",
     "with_transcripts",
 ]

@@ -15,7 +15,6 @@ from adaptbench.engine.roles import (
     Roles,
     alike_in_every_fold,
     assign_roles,
-    refuse_shared_recordings,
     refuse_shared_speakers,
 )
 from adaptbench.engine.shards import ShardIndex, batched, scattered, seconds_in
@@ -90,10 +89,6 @@ class Experiment(ABC):
             if role != "background"
             for name in names
         }
-        refuse_shared_recordings(
-            self.sessions, self.sessions.keys() - evaluated, self.timeline.first_tests[-1]
-        )
-
         self.speakers = [name for name in own if name in evaluated]
         """Those who are ever tested. A trial refers to them by position."""
         self.utterances = [clip for name in self.speakers for session in own[name] for clip in session]

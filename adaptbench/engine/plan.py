@@ -109,7 +109,9 @@ def make_plan(source: SuiteSource, workspace: Workspace, grid_only: bool = False
     suite = suite.on(corpus.ready_made) if corpus.ready_made else suite
     background = None
     if table.background is not None:
-        background = workspace.intake.open(table.background, source.folder, f"{where}: background")
+        background = workspace.intake.open(
+            table.background, source.folder, f"{where}: background", one_role=True
+        )
         if (background.ready_made is None) != (corpus.ready_made is None):
             raise InputError(f"{where}: [corpus] and [background] must both be audio, or both be features.")
 
@@ -119,6 +121,8 @@ def make_plan(source: SuiteSource, workspace: Workspace, grid_only: bool = False
     try:
         experiment = suite.task.experiment(Corpora(corpus, background, workspace.graph, rate))
         trials = [experiment.trials(fold) for fold in range(len(experiment.folds))]
+        if background:
+            workspace.intake.refuse_shared_recordings(corpus, background)
     except InputError as error:  # how the corpus was read is often the cause
         raise InputError("\n".join([f"{where}: {error}", *corpus.notes, *corpus.caveats])) from None
     _refuse_oversize(suite, experiment)

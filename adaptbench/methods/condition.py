@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations, product
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 
-from adaptbench.base import seeded
+from adaptbench.base import Unsuitable, seeded
 from adaptbench.data import Audio, Features, Words
 from adaptbench.methods.background import Background
-from adaptbench.methods.method import Method, Role
+from adaptbench.methods.method import Method, Role, Setting
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,8 @@ class Condition(Method):
     """Override any of the `corrupt_…` hooks. For `draws.background`, set `uses_background`."""
 
     kind: ClassVar[str] = "condition"
+    comes_before: ClassVar[tuple[str, ...]] = ()
+    """The names of conditions that it cannot follow in a chain."""
 
     on: tuple[Role, ...] = Field(("adapt", "test"), min_length=1, description="The speech it applies to.")
 
@@ -130,6 +133,12 @@ class ConditionChain(Condition):
     @property
     def alters_features(self) -> bool:
         return any(step.alters_features for step in self.steps)
+
+    def check(self, setting: Setting) -> None:
+        for earlier, later in combinations(self.steps, 2):
+            for one, other in product(earlier.walk(), later.walk()) if {*earlier.on} & {*later.on} else ():
+                if isinstance(other, Condition) and one.name in other.comes_before:
+                    raise Unsuitable(f"{other.name} cannot come after {one.name} in a chain.")
 
     def corrupt_audio(self, audio: Audio, draws: Draws) -> Audio:
         for step, own in self._with_draws(draws):

@@ -13,7 +13,17 @@ from adaptbench.base import InputError, did_you_mean
 from adaptbench.base.errors import printable
 
 # These describe how to read any corpus, so they survive a change of corpus. A source's parameters do not.
-_READING_KEYS = ("pattern", "keep", "drop", "rename", "transcripts", "channel", "dates", "frame_rate")
+_READING_KEYS = (
+    "pattern",
+    "keep",
+    "drop",
+    "rename",
+    "transcripts",
+    "channel",
+    "dates",
+    "frame_rate",
+    "copies",
+)
 
 
 @dataclass(frozen=True)

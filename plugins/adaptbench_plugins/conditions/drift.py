@@ -27,6 +27,8 @@ class Drift(Condition):
     Speakers drift apart, so they become easier to tell apart: compare methods, and not steps.
     """
 
+    comes_before = ("array", "echo")
+
     on: tuple[Role, ...] = Field(SPEAKERS_OWN, min_length=1, description="The speech it applies to.")
     warp: float = Field(0.025, ge=0, le=0.1, description="The change of pitch and formants in a session.")
     ripple_db: float = Field(2.0, ge=0, le=6, description="The change of the spectrum in a session.")

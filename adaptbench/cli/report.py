@@ -41,6 +41,12 @@ step_option = click.option(
     metavar="DIR",
     help="Also write each figure here, as PDF and SVG.",
 )
+@click.option(
+    "--width",
+    type=click.FloatRange(40, 400),
+    metavar="MM",
+    help="The width of figures (default 80), and the most that a LaTeX table may take (default 121).",
+)
 @plugin_option
 def report(
     folders: tuple[str, ...],
@@ -53,6 +59,7 @@ def report(
     everything: bool,
     out: Path | None,
     figures: Path | None,
+    width: float | None,
     plugins: tuple[str, ...],
 ) -> None:
     """Print a run's leaderboard, or several runs side by side.
@@ -77,7 +84,7 @@ def report(
             against,
             "everything" if form == "html" else "tables" if everything or plain_look else "leaderboard",
         )
-        emit(render(document, form), form, out)
+        emit(render(document, form, width), form, out)
     if figures:
-        for path in export_figures(runs, figures):
+        for path in export_figures(runs, figures, width):
             click.echo(printable(f"Wrote {path}"), err=True)

@@ -1,27 +1,28 @@
 """Tables that explain a leaderboard: two systems compared, each axis's effect, sweeps, and hard speakers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
 
 from adaptbench.base import counted
 from adaptbench.report import notes
-from adaptbench.report.document import Block, Column, Document, Entry, ReportTable, Section, labels
+from adaptbench.report.document import Block, Column, Document, Entry, PairTests, ReportTable, Section, labels
 from adaptbench.report.wording import Digits, p_value
 from adaptbench.results import RankedSystem, Standings, frames
 from adaptbench.stats import ALPHA
 
 _WORST_SPEAKERS = 5
+_MOST_PAIRED = 100
+_MOST_TESTS = 5000
+"""The pairs grow with the square of the systems, and every run waits for its page."""
+_CORRECTION = "The p-values of conditions and steps, but not their intervals, have Holm's correction."
 
 
 def comparison(standings: Standings, first: RankedSystem, second: RankedSystem) -> Document:
     frame, metric = frames.comparison(standings, first, second), standings.metric
     digits = Digits.suiting(metric, frame[["first", "second"]].to_numpy())
-    places = [
-        notes.step_name(standings, int(label)) if by == "step" else standings.condition_name(label) or by
-        for by, label in zip(frame["by"], frame["label"], strict=True)
-    ]
+    places = _place_names(standings, zip(frame["by"], frame["label"], strict=True))
     columns = [
         labels("", places),
         Column("A", [digits.entry(value) for value in frame["first"]]),
@@ -31,14 +32,10 @@ def comparison(standings: Standings, first: RankedSystem, second: RankedSystem) 
     remarks = [
         notes.averaging(standings).replace("Each figure", "The overall figure"),
         *([notes.INTERVALS] if standings.has_intervals else []),
-        *(
-            ["The p-values of conditions and steps, but not their intervals, have Holm's correction."]
-            if standings.has_intervals and len(frame) > 1
-            else []
-        ),
-        *notes.shared(first, standings.varying),
+        *([_CORRECTION] if standings.has_intervals and len(frame) > 1 else []),
+        *notes.shared([first, second], standings.varying),
         *notes.remarks(standings, [first, second]),
-        *filter(None, [metric.remark]),
+        *filter(None, [metric.explanation]),
     ]
     a, b = standings.row_name(first), standings.row_name(second)
     difference, p = frame["difference"][0], frame["p"][0]
@@ -58,6 +55,49 @@ def comparison(standings: Standings, first: RankedSystem, second: RankedSystem) 
     return Document(
         notes.title(standings), [Section("Comparison", [table])], answer, notes.caveats(standings)
     )
+
+
+def pair_tests(standings: Standings) -> Iterator[Block]:
+    """What `comparison` finds, for every two systems at once."""
+    systems = standings.complete[:_MOST_PAIRED]
+    if len(systems) < 2 or not standings.has_intervals:
+        return
+    places, estimate = frames.by_place(standings, standings.estimate[: len(systems)])
+    remarks = [f"{notes.INTERVALS} The p-value makes no allowance for looking at many pairs."]
+    if len(places) > 1 and len(systems) * (len(systems) - 1) // 2 * len(places) > _MOST_TESTS:
+        places, estimate = places[:1], estimate[:, :1]
+        remarks.append("With so many systems, only adaptbench compare tests each condition and step.")
+    if len(systems) < len(standings.complete):
+        remarks.append(f"The best {len(systems)} systems are offered here; adaptbench compare takes any.")
+    digits, tests, verdicts = Digits.suiting(standings.metric, estimate.value), [], []
+    for number in range(len(systems) - 1):
+        difference = estimate[number] - estimate[number + 1 :]
+        p_values = np.array([frames.corrected(own) for own in difference.p_value()])
+        figures = np.stack([difference.value, *difference.interval(), p_values], axis=-1).tolist()
+        tests.append([[_tested(digits, *place) for place in pair] for pair in figures])
+        ahead = -np.sign(standings.metric.sign * difference.value[:, 0])
+        verdicts.append(np.where(p_values[:, 0] < ALPHA, ahead, 0).astype(int).tolist())
+    yield PairTests(
+        [standings.short_name(system) for system in systems],
+        [digits.heading, digits.difference_heading],
+        _place_names(standings, places),
+        [list(map(digits, own)) for own in estimate.value.tolist()],
+        tests,
+        verdicts,
+        remarks + ([_CORRECTION] if len(places) > 1 else []),
+    )
+
+
+def _tested(digits: Digits, difference: float, low: float, high: float, p: float) -> tuple[str, str]:
+    entry = digits.entry(difference, low, high, "+")
+    return f"{entry.text} {entry.detail}".rstrip(), p_value(p).text
+
+
+def _place_names(standings: Standings, places: Iterable[tuple[str, str]]) -> list[str]:
+    return [
+        notes.step_name(standings, int(label)) if by == "step" else standings.condition_name(label) or by
+        for by, label in places
+    ]
 
 
 def effects(standings: Standings) -> Iterator[Block]:
@@ -102,7 +142,12 @@ def sweeps(standings: Standings) -> Iterator[Block]:
     remark = (
         "The leaderboard has what the dev speakers chose. The best test figure here is flattered by chance."
     )
-    yield ReportTable(f"{digits.heading} of each value that was tried", columns, [remark])
+    names = [standings.short_name(system) for _, system in options]
+    caption, edges = (
+        f"{digits.heading} of each value that was tried",
+        notes.edges(standings, standings.systems),
+    )
+    yield ReportTable(caption, columns, [remark], names, warnings=list(edges))
 
 
 def worst_speakers(standings: Standings) -> Iterator[Block]:
@@ -113,7 +158,8 @@ def worst_speakers(standings: Standings) -> Iterator[Block]:
     if len(set(figures[0, tested])) < 2:
         return
     figures = figures[:, tested]
-    worst = np.argsort(-standings.metric.sign * figures[0], kind="stable")[:_WORST_SPEAKERS]
+    losses = standings.metric.sign * figures[0]
+    worst = np.argsort(-losses, kind="stable")[: min(_WORST_SPEAKERS, (losses > losses.min()).sum())]
     digits = Digits.suiting(standings.metric, figures[0, worst])
     shown = {standings.short_name(standings.ranked[0]): figures[0]}
     if len(figures) > 1:

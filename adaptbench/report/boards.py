@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from string import ascii_lowercase
 from typing import Any
 
@@ -14,14 +15,14 @@ from adaptbench.report import notes
 from adaptbench.report.document import Column, Entry, ReportTable, labels
 from adaptbench.report.wording import MISSING, Digits, amount, duration, p_value, size
 from adaptbench.results import MetricInfo, Standings, frames
-from adaptbench.results.standings import marked
+from adaptbench.results.standings import marked, name_on, varying_axes
 from adaptbench.stats import ALPHA
 
 Row = Mapping[Any, Any]
 
-COSTS: dict[str, tuple[str, str, Callable[[float], str]]] = {
-    "state_bytes": ("State", "what is kept of one speaker", size),
-    "update_seconds": ("Update", "the time to adapt one speaker", duration),
+_COSTS: dict[str, tuple[str, str, Callable[[float], str], str]] = {
+    "state_bytes": ("State", "what is kept of one speaker", size, "bytes"),
+    "update_seconds": ("Update", "the time to adapt one speaker", duration, "s"),
 }
 
 
@@ -29,7 +30,7 @@ def leaderboard(standings: Standings, against: Sequence[str] = ()) -> ReportTabl
     frame = frames.leaderboard(standings, (), against)
     rows, digits = frame.to_dict("records"), Digits.suiting(standings.metric, standings.overall.value)
     names = [standings.short_name(system) for system in standings.systems]
-    baselines = _baselines(standings, against)
+    baselines, last = _baselines(standings, against), standings.headline_steps[-1]
 
     def figures(title: str, name: str, digits: Digits, sign: str = "", note: str = "") -> Column:
         return Column(title, [_figure(row, name, digits, sign) for row in rows], optional=True, note=note)
@@ -43,8 +44,8 @@ def leaderboard(standings: Standings, against: Sequence[str] = ()) -> ReportTabl
     verdicts = _with_bars([_verdict(row, digits, baselines, len(rows) > 1) for row in rows], frame, digits)
     columns = [
         replace(plain("#", "rank", str), is_label=True, optional=False),
-        labels("/".join(standings.varying), map(standings.row_name, standings.systems)),
-        Column(digits.heading, verdicts, note=standings.metric.remark),
+        labels(standings.name_heading, map(standings.row_name, standings.systems)),
+        Column(digits.heading, verdicts, note=standings.metric.explanation),
     ]
     for letter, (name, short) in zip(ascii_lowercase, baselines.items(), strict=False):
         note = f"vs {letter}: this system's {standings.metric.title} less that of {short}."
@@ -56,10 +57,10 @@ def leaderboard(standings: Standings, against: Sequence[str] = ()) -> ReportTabl
         columns.append(figures("Step 0", unadapted, digits, note=note))
     for other in standings.metrics[1:]:
         own = Digits.suiting(other, frame[other.column].to_numpy())
-        columns.append(figures(own.heading, other.column, own, note=other.remark))
+        columns.append(figures(own.heading, other.column, own, note=other.explanation))
     columns += [
-        plain(title, name, write, f"{title}: {meaning}, at step {standings.headline_steps[-1]}.")
-        for name, (title, meaning, write) in COSTS.items()
+        replace(plain(title, name, write, f"{title}: {meaning}, at step {last}."), unit=unit)
+        for name, (title, meaning, write, unit) in _COSTS.items()
         if any(write(cost) != write(0) for cost in frame[name].dropna())
     ]
     if "worst" in frame and standings.ranked:
@@ -69,10 +70,30 @@ def leaderboard(standings: Standings, against: Sequence[str] = ()) -> ReportTabl
     remarks = [
         *_key(rows, standings.metrics, baselines),
         notes.averaging(standings),
-        *notes.shared(standings.systems[0], standings.varying),
+        *notes.uneven_ties(standings),
+        *notes.shared(standings.systems, standings.varying),
         *notes.remarks(standings),
     ]
-    return ReportTable(f"{_heading(digits)}: {notes.title(standings)}", columns, remarks, names)
+    key = _paper_key({"": standings}, (), baselines)
+    return ReportTable(f"{_heading(digits)}: {notes.title(standings)}", columns, remarks, names, key=key)
+
+
+def by_step(standings: Standings) -> Iterator[ReportTable]:
+    """The figures behind the chart by step. It names no ties, which take long to find in many columns."""
+    if standings.steps == 1:
+        return
+    estimate = standings.estimate
+    digits, heat = Digits.suiting(standings.metric, estimate.value), _heat(standings.metric, estimate.value)
+    figures = np.stack([estimate.value, *estimate.interval(standings.metric.span)], axis=-1)
+    columns = [labels(standings.name_heading, map(standings.row_name, standings.systems))]
+    for (number, condition), step in product(enumerate(standings.conditions), range(standings.steps)):
+        entries = [digits.entry(*own) for own in figures[:, number, step].tolist()]
+        entries = [replace(entry, heat=heat(entry.order)) for entry in entries]
+        group = (standings.condition_name(condition),) if len(standings.conditions) > 1 else ()
+        columns.append(Column(notes.step_name(standings, step), entries, group=group))
+    remarks = [notes.INTERVALS] if standings.has_intervals else []
+    names = [standings.short_name(system) for system in standings.systems]
+    yield ReportTable(f"{digits.heading} at each step", columns, remarks, names)
 
 
 def side_by_side(
@@ -81,11 +102,9 @@ def side_by_side(
     """A column for each run, by its name, and within it for each condition or step, if `by` has them."""
     first, several = next(iter(runs.values())), len(runs) > 1
     systems = {system.name: system for standings in runs.values() for system in standings.systems}
-    axes = [
-        axis for axis in first.systems[0].labels if len({each.labels[axis] for each in systems.values()}) > 1
-    ]
-    axes = axes or first.varying
-    names = ["/".join(system.labels[axis] for axis in axes) for system in systems.values()]
+    axes = varying_axes(list(systems.values())) or first.varying
+    names = [name_on(system, axes) for system in systems.values()]
+    heading = "system" if any(system.source for system in systems.values()) else "/".join(axes)
 
     tables = {name: frames.leaderboard(standings, by, against) for name, standings in runs.items()}
     values = np.concatenate([table[first.metric.column].to_numpy() for table in tables.values()])
@@ -94,19 +113,20 @@ def side_by_side(
     for standings in runs.values():
         for system in standings.systems:
             marks[system.name] += standings.marks(system)
-    columns, every_row, remarks = [labels("/".join(axes), map(marked, names, marks.values()))], [], []
+    columns, every_row, remarks = [labels(heading, map(marked, names, marks.values()))], [], []
     for run, standings in runs.items():
         baselines = _baselines(standings, against)
-        places: dict[str, dict[str, Entry]] = {}
+        places: dict[tuple[str, ...], dict[str, Entry]] = {}
         for row in tables[run].to_dict("records"):
             parts = [run] if several or not by else []
             parts += [standings.condition_name(row["condition"])] if "condition" in by else []
             parts += [notes.step_name(standings, row["step"]) for _ in {"step"} & set(by)]
             entry = _verdict(row, digits, baselines, len(standings.systems) > 1)
-            places.setdefault(", ".join(parts), {})[row["system"]] = replace(entry, heat=heat(entry.order))
+            places.setdefault(tuple(parts), {})[row["system"]] = replace(entry, heat=heat(entry.order))
             every_row.append(row)
         columns += [
-            Column(title, [own.get(name, MISSING) for name in systems]) for title, own in places.items()
+            Column(parts[-1], [own.get(name, MISSING) for name in systems], group=parts[:-1])
+            for parts, own in places.items()
         ]
         own_notes = [
             notes.averaging(standings, "condition" not in by, "step" not in by),
@@ -117,14 +137,33 @@ def side_by_side(
     remarks = [
         *_key(every_row, [first.metric], _baselines(first, against)),
         *remarks,
-        *notes.shared(first.systems[0], axes),
+        *notes.shared(list(systems.values()), axes),
         *_unlike(runs),
-        *filter(None, [first.metric.remark]),
+        *filter(None, [first.metric.explanation]),
     ]
     split = f" by {' and '.join(by)}" if by else ""
-    return ReportTable(
-        _heading(digits) + split + (f": {notes.title(first)}" if not several else ""), columns, remarks, names
-    )
+    caption = _heading(digits) + split + (f": {notes.title(first)}" if not several else "")
+    key = [*_paper_key(runs, by, _baselines(first, against)), *_unlike(runs)]
+    return ReportTable(caption, columns, remarks, list(systems), key=key)
+
+
+def _paper_key(runs: Mapping[str, Standings], by: Sequence[str], baselines: Mapping[str, str]) -> list[str]:
+    """The least that lets a table be read on its own."""
+    tested = any(standings.has_intervals for standings in runs.values())
+    facts = [
+        (f"{run}: " if len(runs) > 1 else "") + notes.coverage(own, "condition" not in by, "step" not in by)
+        for run, own in runs.items()
+    ]
+    key = [
+        *(["Brackets: 95% intervals over speakers."] if tested else []),
+        *(
+            f"{letter}: differs from {name} (p < {ALPHA}, Holm)."
+            for letter, name in zip(ascii_lowercase, baselines.values() if tested else (), strict=False)
+        ),
+        "; ".join(facts) + ".",
+        *(note for standings in runs.values() for note in notes.essentials(standings)),
+    ]
+    return list(dict.fromkeys(key))
 
 
 def _unlike(runs: Mapping[str, Standings]) -> Iterator[str]:

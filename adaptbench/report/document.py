@@ -1,8 +1,8 @@
 """What a report says, apart from how it is printed. All strings are plain text; each format escapes them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby, pairwise
 from typing import Self, TypeAlias
 
 from adaptbench.base import Stored
@@ -27,6 +27,8 @@ class Entry(Stored):
     """From 0 (good) to 1 (bad), for formats that can shade it."""
     bar: tuple[float, ...] | None = None
     """An interval's low end, figure and high end, from 0 to 1, for formats that can draw it."""
+    numbers: tuple[float, ...] = ()
+    """The figure, then any interval's ends, in the units of the text. For a spreadsheet."""
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,21 @@ class Column(Stored):
     """Stands under the table wherever the column is shown."""
     attached: bool = False
     """A table is never cut just before it."""
+    group: tuple[str, ...] = ()
+    """Headings above the title, outermost first, which neighbouring columns may share."""
+    unit: str = ""
+    """Of the entries' `order`, if their texts name their own units."""
+
+    @property
+    def heading(self) -> str:
+        """With its group, on one line."""
+        return ", ".join([*self.group, self.title])
 
 
 Fits: TypeAlias = Callable[[Sequence[Column]], bool]
 """Whether a format has room for these columns side by side."""
+Line: TypeAlias = tuple[str | None, str]
+"""A piece of a file, and the system that it is about, if it is to follow the reader's choice of systems."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +69,10 @@ class ReportTable(Stored):
     """The system in each row, if rows are systems. The page filters by it."""
     brief: bool = False
     """In a narrow terminal, it gives up optional columns rather than be cut in two."""
+    warnings: Sequence[str] = ()
+    """What the figures must not be read without. They stand above the table."""
+    key: Sequence[str] = ()
+    """The little that a paper prints in place of the notes. Default: the notes."""
 
     @classmethod
     def of(cls, caption: str, columns: Mapping[str, Iterable[object]], notes: Sequence[str] = ()) -> Self:
@@ -93,12 +110,22 @@ class ReportTable(Stored):
         labels = [column for column in self.columns if column.is_label]
         parts = [list(labels)]
         figures = [column for column in self.columns if not column.is_label]
-        starts = [number for number, column in enumerate(figures) if not column.attached]
-        for start, end in pairwise([*starts, len(figures)]):
-            if len(parts[-1]) > len(labels) and not fits([*parts[-1], *figures[start:end]]):
+        for unit in _units(figures, lambda some: fits([*labels, *some])):
+            if len(parts[-1]) > len(labels) and not fits([*parts[-1], *unit]):
                 parts.append(list(labels))
-            parts[-1] += figures[start:end]
+            parts[-1] += unit
         return parts
+
+
+def _units(columns: Sequence[Column], fits: Fits, depth: int = 0) -> Iterator[Sequence[Column]]:
+    """Columns that stay together: a whole group where it fits, else a column and those attached to it."""
+    for group, members in groupby(columns, lambda column: column.group[depth : depth + 1]):
+        own = list(members)
+        if group:
+            yield from [own] if fits(own) else _units(own, fits, depth + 1)
+        else:
+            starts = [number for number, column in enumerate(own) if not column.attached]
+            yield from (own[start:end] for start, end in pairwise([*starts, len(own)]))
 
 
 @dataclass(frozen=True)
@@ -109,7 +136,24 @@ class Listing(Stored):
     text: str
 
 
-Block: TypeAlias = str | ReportTable | Chart | Listing
+@dataclass(frozen=True)
+class PairTests:
+    """Every two systems tested against each other, for a page on which the reader picks the two."""
+
+    systems: Sequence[str]
+    headings: Sequence[str]
+    places: Sequence[str]
+    """The rows: overall, then each condition and step."""
+    figures: Sequence[Sequence[str]]
+    """By system and place."""
+    tests: Sequence[Sequence[Sequence[tuple[str, str]]]]
+    """The difference and its p-value: by system, by each system after it, and by place."""
+    verdicts: Sequence[Sequence[int]]
+    """By system and each after it: 1 if the first is significantly better, -1 if the second is, or 0."""
+    notes: Sequence[str]
+
+
+Block: TypeAlias = str | ReportTable | Chart | Listing | PairTests
 
 
 @dataclass(frozen=True)
@@ -127,6 +171,10 @@ class Document:
     answer: str = ""
     caveats: Sequence[str] = ()
     """What nobody may quote the figures without. They go with everything that can be cut out alone."""
+    systems: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """What the reader may choose among: each system's labels by its name, in their order for colours."""
+    term: str = ""
+    """What the name of the answer's metric means."""
 
     @property
     def charts(self) -> list[Chart]:

@@ -14,6 +14,11 @@ def title(standings: Standings) -> str:
     return f"{standings.record['name']} on {standings.record['corpus']['name']}"
 
 
+def from_suite(standings: Standings) -> bool:
+    """Otherwise the run only measured other tools' files, and has no audio, conditions or methods."""
+    return standings.record["suite"]["sample_rate"] is not None
+
+
 def answer(standings: Standings) -> str:
     if not standings.ranked:
         why = "Every system is marked" if standings.complete else "No system ran under every condition"
@@ -33,6 +38,8 @@ def answer(standings: Standings) -> str:
 
     lead = f"{leader} has the {'highest' if metric.higher_is_better else 'lowest'} {name}, {figure}"
     tied = [standings.short_name(standings.systems[number]) for number in np.flatnonzero(standings.tied)[1:]]
+    if not standings.speakers:
+        return f"{lead}, but that may be chance."
     if not standings.has_intervals:
         return f"{lead}, but with {counted(standings.speakers, 'speaker')} that may be chance."
     system = "system" if len(standings.ranked) == len(standings.systems) else "ranked system"
@@ -65,16 +72,30 @@ def averaging(standings: Standings, over_conditions: bool = True, over_steps: bo
     trials = f"{_range(tested['trials'])} {tested['noun']}"
     trials += " a step" if standings.steps > 1 else ""
     alone = len(conditions if over_conditions else standings.conditions) == 1
-    under = f" under the condition {conditions[0]}" if alone else ""
+    under = f" under the condition {conditions[0]}" if alone and from_suite(standings) else ""
     if over_steps and len(standings.headline_steps) == 1 < standings.steps:
         under += f" at {steps_named(standings)}"
+    effective, worth = standings.speakers.effective, ""
+    if effective < 0.8 * standings.speakers:
+        worth = f" (with unequal test speech, so worth {effective:.0f} equal ones)"
+    speakers = f"{counted(standings.speakers, 'speaker')}{worth}, in " if standings.speakers else ""
     for noun, counts in tested["kinds"].items():
         trials += f" ({_range(counts)} of them {noun})"
     return (
         (f"Each figure is a mean over {means}. " if means else "")
-        + f"Tested{under}: {counted(standings.speakers, 'speaker')}, in {trials}"
+        + f"Tested{under}: {speakers}{trials}"
         + (", over all folds." if len(record["folds"]) > 1 else ".")
     )
+
+
+def coverage(standings: Standings, over_conditions: bool, over_steps: bool) -> str:
+    """What `averaging` says, in a few words."""
+    conditions = len(standings.headline_conditions)
+    parts = [counted(standings.speakers, "speaker") if standings.speakers else "speakers unknown"]
+    parts += [f"mean of {conditions} conditions"] if over_conditions and conditions > 1 else []
+    if over_steps and standings.steps > 1:
+        parts.append(("mean of " if len(standings.headline_steps) > 1 else "") + steps_named(standings))
+    return ", ".join(parts)
 
 
 def steps_named(standings: Standings) -> str:
@@ -114,29 +135,47 @@ def step_name(standings: Standings, step: int, prefix: str = "step ") -> str:
     return f"{seconds[step]:g} s" if seconds else f"{prefix}{step}"
 
 
-def shared(system: RankedSystem, named: Sequence[str]) -> Iterator[str]:
+def shared(systems: Sequence[RankedSystem], named: Sequence[str]) -> Iterator[str]:
     """The labels that a table leaves out, if its names have only the `named` axes."""
-    if rest := [f"{axis} {system.labels[axis]}" for axis in SYSTEM_AXES if axis not in named]:
-        yield f"All share {joined(rest)}."
+    grid = [system for system in systems if not system.source]
+    if grid and (rest := [f"{axis} {grid[0].labels[axis]}" for axis in SYSTEM_AXES if axis not in named]):
+        yield f"{'All' if len(grid) == len(systems) else 'The systems of the grid'} share {joined(rest)}."
+
+
+def uneven_ties(standings: Standings) -> Iterator[str]:
+    """Why a system may be tied with the best while one with a better figure is not."""
+    tied = np.flatnonzero(standings.tied)
+    if len(tied) and tied[-1] >= len(tied):
+        worse, better = (
+            standings.short_name(standings.systems[n]) for n in (tied[-1], np.flatnonzero(~standings.tied)[0])
+        )
+        yield (
+            f"{worse} is tied with the best although {better}, with a better figure, is not: "
+            f"{worse}'s gap to the best varies more from speaker to speaker, so it could be chance."
+        )
+
+
+def essentials(standings: Standings, systems: Sequence[RankedSystem] = ()) -> Iterator[str]:
+    """The remarks that even a paper's table must carry."""
+    yield from marks(standings, systems)
+    if standings.record["timeline"]["test_set_changes"]:
+        yield TEST_SET_CHANGES
+    if standings.has_sweeps and not standings.has_dev:
+        yield "The best value of a sweep is picked here on the test speakers, which flatters it."
 
 
 def remarks(standings: Standings, systems: Sequence[RankedSystem] = ()) -> Iterator[str]:
     """What else bears on a table of these `systems`; by default, of all."""
     systems = systems or standings.systems
-    yield from marks(standings, systems)
-    if standings.record["timeline"]["test_set_changes"]:
-        yield TEST_SET_CHANGES
+    yield from essentials(standings, systems)
     if decided := [f"{standings.short_name(each)} ({each.choices})" for each in systems if each.chosen]:
         yield (
             "[dev] marks a sweep decided on each fold's dev speakers, and measured on the rest: "
             f"{listing(decided, 2)}."
         )
-        yield from _edges(standings, systems)
     elif standings.has_sweeps and not standings.has_dev:
-        yield (
-            "The best value of a sweep is picked here on the test speakers, which flatters it. "
-            "Set protocol.dev to pick it on others."
-        )
+        yield "Set protocol.dev to pick a sweep's value on other speakers."
+    yield from edges(standings, systems)
     for counter in standings.record["counters"]:
         means = standings.in_headline(standings.column(counter, systems)).mean(axis=(1, 2))
         if most := [number for number in np.argsort(-means, kind="stable") if means[number] > 0]:
@@ -144,7 +183,7 @@ def remarks(standings: Standings, systems: Sequence[RankedSystem] = ()) -> Itera
             yield f"Counter {counter}, as a mean per condition, step and fold: {listing(counts, 2)}."
 
 
-def _edges(standings: Standings, systems: Sequence[RankedSystem]) -> Iterator[str]:
+def edges(standings: Standings, systems: Sequence[RankedSystem]) -> Iterator[str]:
     """Where dev speakers chose the least or the greatest of three or more numbers."""
     found = []
     for system in systems:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from adaptbench.base import counted, listing
+from adaptbench.report import notes
 from adaptbench.report.document import Block, Listing, ReportTable, labels, one_line
 from adaptbench.results import Standings
 from adaptbench.results.folder import AXES
@@ -41,8 +42,11 @@ def making(standings: Standings) -> Iterator[Block]:
         "model confidence set at 95%.",
         "Made": f"{record['created']}, with " + ", ".join(map(" ".join, record["versions"].items())),
     }
-    facts = {name: fact for name, fact in facts.items() if fact}
+    known = facts if notes.from_suite(standings) else ("Intervals", "Made")
+    facts = {name: fact for name, fact in facts.items() if fact and name in known}
     yield ReportTable("The run", [labels("", list(facts)), labels("", list(facts.values()))])
+    if not notes.from_suite(standings):
+        return
 
     methods = [
         f"{axis} {label}: {_shown(each['method']) or 'nothing'}"

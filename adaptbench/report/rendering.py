@@ -13,6 +13,8 @@ from adaptbench.report.formats import latex, markdown, page, terminal
 from adaptbench.report.summary import summary
 from adaptbench.results import Run, Standings
 
+_COLUMN_MILLIMETRES = 80
+
 
 def write_html(run: Run, path: Path) -> None:
     document = sections.report({"": run.standings()}, extent="everything")
@@ -24,22 +26,26 @@ def print_summary(run: Run) -> None:
     click.echo("\n" + render(summary(run.standings()), "table"), nl=False)
 
 
-def render(document: Document, form: str) -> str:
+def render(document: Document, form: str, millimetres: float | None = None) -> str:
     if form == "table":
         return terminal.render(document, shutil.get_terminal_size().columns)
-    return {"markdown": markdown.render, "latex": latex.render, "html": page.render}[form](document)
+    if form == "latex":
+        return latex.render(document, millimetres)
+    return {"markdown": markdown.render, "html": page.render}[form](document)
 
 
-def export_figures(runs: Mapping[str, Standings], folder: Path) -> Iterator[Path]:
-    """With several runs, each has a numbered folder: their names are users' text, not paths."""
+def export_figures(runs: Mapping[str, Standings], folder: Path, millimetres: float | None) -> Iterator[Path]:
+    """Each chart as PDF and SVG, with the panels of all runs."""
     from adaptbench.report.formats import figures
 
-    for number, standings in enumerate(runs.values(), 1):
-        own = folder / f"run-{number}" if len(runs) > 1 else folder
-        document = sections.report({"": standings}, extent="everything")
-        try:
-            own.mkdir(parents=True, exist_ok=True)
-            for chart in document.charts:
-                yield from figures.export(chart, document.caveats, own)
-        except OSError as error:
-            raise StorageError(f"Cannot write to {own}: {error.strerror}.") from error
+    document, width = sections.figures(runs), millimetres or _COLUMN_MILLIMETRES
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for chart in document.charts:
+            for suffix, content in figures.drawn(
+                chart, list(document.systems), document.caveats, width
+            ).items():
+                (path := folder / f"{chart.name}.{suffix}").write_bytes(content)
+                yield path
+    except OSError as error:
+        raise StorageError(f"Cannot write to {folder}: {error.strerror}.") from error

@@ -49,7 +49,7 @@ def _by_step(standings: Standings, shown: Sequence[int]) -> Iterator[ReportTable
         return
     values = standings.estimate.value[shown]
     digits = Digits.suiting(standings.metric, values)
-    names = labels("/".join(standings.varying), [standings.row_name(standings.systems[n]) for n in shown])
+    names = labels(standings.name_heading, [standings.row_name(standings.systems[n]) for n in shown])
     splits: dict[str, Floats] = {
         "as a mean over conditions": values[:, standings.headline_conditions].mean(axis=1)
     }

@@ -1,6 +1,7 @@
 """How numbers are written."""
 
 import math
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,7 +56,8 @@ class Digits:
         if math.isnan(value):
             return MISSING
         interval = "" if math.isnan(low) else f"({self(low, sign)}, {self(high, sign)})"
-        return Entry(self(value, sign), interval, value)
+        numbers = tuple(float(each * self.factor) for each in (value, low, high)[: 3 if interval else 1])
+        return Entry(self(value, sign), interval, value, numbers=numbers)
 
 
 def p_value(p: float) -> Entry:
@@ -84,6 +86,23 @@ def duration(seconds: float) -> str:
 def _in_units(value: float, units: dict[str, float]) -> str:
     unit = next((unit for unit, worth in units.items() if value >= worth), list(units)[-1])
     return f"{amount(value / units[unit])} {unit}"
+
+
+def parameter_title(name: str) -> str:
+    """`SNR (dB)` for `snr_db`."""
+    return f"{name[:-3].upper()} (dB)" if name.endswith("_db") else name.replace("_", " ")
+
+
+def readable(label: str) -> str:
+    """`noise, SNR 10 dB` for a sweep's `noise[snr_db=10]`."""
+
+    def setting(text: str) -> str:
+        name, _, value = text.partition("=")
+        title = parameter_title(name)
+        return f"{title.removesuffix(' (dB)')} {value} dB" if name.endswith("_db") else f"{title} {value}"
+
+    swept = r"\[([\w.]+=[^][,]*(?:,[\w.]+=[^][,]*)*)\]"
+    return re.sub(swept, lambda found: "".join(f", {setting(each)}" for each in found[1].split(",")), label)
 
 
 def joined(items: list[str]) -> str:

@@ -83,26 +83,38 @@ def comparison(standings: Standings, first: RankedSystem, second: RankedSystem) 
     """A row overall, then for each condition and each step, whose p-values are corrected together."""
     if first is second:
         raise InputError(f"Both names are the system {first.name}.")
-    pair = standings.estimate_of(standings.metric, [_whole(first), _whole(second)])
-    parts = [("overall", "", standings.headline(pair))]
-    by_condition, by_step = (standings.headline(pair, [place]) for place in PLACES)
-    if len(standings.conditions) > 1:
-        parts += [("condition", name, by_condition[:, n]) for n, name in enumerate(standings.conditions)]
-    if standings.steps > 1:
-        parts += [("step", str(step), by_step[:, step]) for step in range(standings.steps)]
-    both = Estimate(np.stack([estimate.figures for *_, estimate in parts], axis=1), standings.speakers)
+    places, both = by_place(
+        standings, standings.estimate_of(standings.metric, [_whole(first), _whole(second)])
+    )
     difference = both[0] - both[1]
     p_values = difference.p_value()
     columns = {
-        "by": [by for by, *_ in parts],
-        "label": [label for _, label, _ in parts],
+        "by": [by for by, _ in places],
+        "label": [label for _, label in places],
         "first": both.value[0],
         "second": both.value[1],
         **_with_interval("difference", difference),
         "p": p_values,
-        "p_corrected": np.append(p_values[0], holm(p_values[1:])),
+        "p_corrected": corrected(p_values),
     }
     return _framed(columns, standings)
+
+
+def by_place(standings: Standings, estimate: Estimate) -> tuple[list[tuple[str, str]], Estimate]:
+    """The places of a comparison, each as a kind and a label, and the `estimate` there: (systems, places)."""
+    parts = [("overall", "", standings.headline(estimate))]
+    by_condition, by_step = (standings.headline(estimate, [place]) for place in PLACES)
+    if len(standings.conditions) > 1:
+        parts += [("condition", name, by_condition[:, n]) for n, name in enumerate(standings.conditions)]
+    if standings.steps > 1:
+        parts += [("step", str(step), by_step[:, step]) for step in range(standings.steps)]
+    figures = np.stack([part.figures for *_, part in parts], axis=1)
+    return [(by, label) for by, label, _ in parts], Estimate(figures, standings.speakers)
+
+
+def corrected(p_values: Floats) -> Floats:
+    """By place: the overall test stands alone, and the rest are one family."""
+    return np.append(p_values[0], holm(p_values[1:]))
 
 
 def effects(standings: Standings) -> pd.DataFrame:

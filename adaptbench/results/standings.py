@@ -59,8 +59,7 @@ class Standings:
                 for sweep in sweeps
                 for system in decided(sweep, dev_losses, run.record, self.headline_conditions)
             ]
-        varying = [axis for axis in SYSTEM_AXES if len({system.labels[axis] for system in systems}) > 1]
-        self.varying = varying or list(SYSTEM_AXES)
+        self.varying = varying_axes(systems) or list(SYSTEM_AXES)
         """The axes that tell the run's systems apart."""
         systems = [each for each in systems if not only or any(has_labels(each, name) for name in only)]
         if not systems:
@@ -97,6 +96,11 @@ class Standings:
         return estimate if "condition" in by else estimate[:, self.headline_conditions].mean(1)
 
     @property
+    def name_heading(self) -> str:
+        """For a column of short names."""
+        return "system" if any(system.source for system in self.systems) else "/".join(self.varying)
+
+    @property
     def has_intervals(self) -> bool:
         return self.speakers >= FEWEST_SPEAKERS
 
@@ -107,12 +111,12 @@ class Standings:
             f"Only {counted(self.speakers, 'speaker')} tested: intervals, ties and tests need at least "
             f"{FEWEST_SPEAKERS}, so there are none."
         )
-        return [*self.record["caveats"], *([] if self.has_intervals else [too_few])]
+        return [*self.record["caveats"], *([too_few] if self.speakers and not self.has_intervals else [])]
 
     def short_name(self, system: RankedSystem) -> str:
         """Without the labels that all systems share."""
-        axes = [a for a in SYSTEM_AXES if a in self.varying or system.labels[a] != self.systems[0].labels[a]]
-        return "/".join(system.labels[axis] for axis in axes)
+        usual = next((each for each in self.systems if not each.source), system).labels
+        return name_on(system, [a for a in SYSTEM_AXES if a in self.varying or system.labels[a] != usual[a]])
 
     def row_name(self, system: RankedSystem) -> str:
         """The short name with its marks: `matched (bound)`."""
@@ -188,6 +192,17 @@ class Standings:
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # some are never tested
             over_folds = np.nanmean(self.gathered(self.run.measured(self.metric).by_speaker), axis=2)
         return np.asarray(over_folds[:, self.headline_conditions].mean(axis=1))
+
+
+def varying_axes(systems: Sequence[RankedSystem]) -> list[str]:
+    """Those on which the systems of the grid differ."""
+    return [
+        axis for axis in SYSTEM_AXES if len({each.labels[axis] for each in systems if not each.source}) > 1
+    ]
+
+
+def name_on(system: RankedSystem, axes: Sequence[str]) -> str:
+    return system.name if system.source else "/".join(system.labels[axis] for axis in axes)
 
 
 def marked(name: str, marks: Sequence[Mapping[str, Any]]) -> str:

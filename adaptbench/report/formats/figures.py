@@ -1,76 +1,75 @@
-"""Charts as PDF and SVG files, for a paper. Only this module imports matplotlib."""
+"""Charts as PDF and SVG files of a given width, for a paper."""
 
 import math
+import re
 import textwrap
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import Any
+from collections import Counter
+from collections.abc import Sequence
 
-import matplotlib
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
+import vl_convert
 
-from adaptbench.report.chart import COLOURS, GREY, SHAPES, Chart, Facet
+from adaptbench.report.chart import MOST_COLOURED, Chart
 from adaptbench.report.document import one_line
+from adaptbench.report.formats.vegalite import VERSION, Spec, series_names, specification
 
-_PANEL_INCHES = (3.3, 2.6)
-_LINE_INCHES = 0.18
+_FONT_POINTS = 7
+_CHARACTER_POINTS = 3.4
+_NARROWEST_PANEL_POINTS = 72
+_AXIS_POINTS = 28
 
 
-def export(chart: Chart, caveats: Sequence[str], folder: Path) -> Iterator[Path]:
-    # A label is no formula, and journals want real fonts, not Type 3.
-    with matplotlib.rc_context(
-        {
-            "text.parse_math": False,
-            "text.usetex": False,
-            "pdf.fonttype": 42,
-            "svg.fonttype": "none",
-            "font.size": 8,
+def drawn(
+    chart: Chart, preferred: Sequence[str], caveats: Sequence[str], millimetres: float
+) -> dict[str, bytes]:
+    """The content of each file, by its suffix."""
+    points, names = millimetres * 72 / 25.4, series_names(chart, preferred)
+    in_a_row = max(Counter(panel.row for panel in chart.panels).values())
+    in_a_row = len(chart.panels) if in_a_row == 1 else in_a_row
+    rows = math.ceil(in_a_row / max(1, (points - _FONT_POINTS) // _NARROWEST_PANEL_POINTS))
+    across = math.ceil(in_a_row / rows)
+    characters = int(((points - _AXIS_POINTS) / across - _FONT_POINTS) / _CHARACTER_POINTS)
+    spec = specification(chart, names, _FONT_POINTS, characters)
+    spec |= {"columns": across, "align": "none"}
+    longest = _CHARACTER_POINTS * max(map(len, names[:MOST_COLOURED])) + 22
+    spec["config"]["legend"] |= {
+        "columns": max(1, int((points - _AXIS_POINTS) // longest)),
+        "labelLimit": points - 2 * _AXIS_POINTS,
+    }
+    grey = [f"Grey: {others} more." for others in [len(names) - MOST_COLOURED] if others > 0]
+    if remarks := textwrap.wrap(one_line(" ".join([*caveats, *grey])), int(points / _CHARACTER_POINTS)):
+        spec["title"] = {
+            "text": remarks,
+            "orient": "bottom",
+            "anchor": "start",
+            "fontStyle": "italic",
+            "fontWeight": "normal",
         }
-    ):
-        figure = _figure(chart, caveats)
-        for suffix in ("pdf", "svg"):
-            figure.savefig(path := folder / f"{chart.name}.{suffix}", bbox_inches="tight")
-            yield path
+    _shorten_axes(spec, chart, across, characters)
+
+    # Vega-Lite sizes panels, not the whole: so draw once, measure, and give the panels the difference.
+    width = (points - _AXIS_POINTS) / across - _FONT_POINTS
+    for _ in range(4):
+        spec["config"]["view"] |= {
+            "continuousWidth": width,
+            "continuousHeight": min(max(0.7 * width, 70), 130),
+        }
+        spec["params"][1]["value"] = width
+        svg = vl_convert.vegalite_to_svg(spec, VERSION, allowed_base_urls=[])
+        spare = points - float(re.findall(r'width="([\d.]+)"', svg)[0])
+        if 0 <= spare < 1.5 * across:
+            break
+        width = max(width + (spare - 0.5) / across, _AXIS_POINTS)
+    sized = re.sub(r'\b(width|height)="([\d.]+)"', r'\1="\2pt"', svg, count=2)
+    return {"pdf": vl_convert.svg_to_pdf(svg), "svg": sized.encode()}
 
 
-def _figure(chart: Chart, caveats: Sequence[str]) -> Figure:
-    across = min(len(chart.panels), 2 if len(chart.panels) == 4 else 3)
-    down = math.ceil(len(chart.panels) / across)
-    warning = textwrap.wrap(one_line(" ".join(caveats)), 58 * across)
-    lines = math.ceil(len(chart.legend) / across) + len(warning)
-    inches = (across * _PANEL_INCHES[0], down * _PANEL_INCHES[1] + lines * _LINE_INCHES)
-    figure = Figure(inches, layout="constrained")
-    for number, panel in enumerate(chart.panels, 1):
-        _draw(panel, figure.add_subplot(down, across, number))
-    handles = [Line2D([], [], **_look(style)) for _, style in chart.legend]
-    names = [one_line(name) for name, _ in chart.legend]
-    figure.legend(handles, names, loc="outside lower center", ncols=across, frameon=False)
-    if warning:
-        figure.suptitle("\n".join(warning), fontsize=7, style="italic")
-    return figure
-
-
-def _draw(panel: Facet, axes: Axes) -> None:
-    if panel.diagonal:
-        axes.plot(*panel.equal_line.T, ":", color="grey", linewidth=0.7)
-    for trace in panel.traces():
-        look = _look(trace.style)
-        axes.plot(*trace.line.T, **look)[0].set_marker("")
-        axes.vlines(*trace.bars.T, color=look["color"], linewidth=0.7, alpha=0.6)
-        axes.plot(*trace.markers.T, linestyle="", **look)
-    for side, axis, marks in ((axes.xaxis, panel.x, panel.x_marks), (axes.yaxis, panel.y, panel.y_marks)):
-        side.set_ticks([place for place, _ in marks], [label for _, label in marks])
-        side.set_label_text(one_line(axis.title))
-    axes.set(xlim=(0, 1), ylim=(0, 1), title=one_line(panel.title), axisbelow=True)
-    axes.grid(color="#eceff2")
-    axes.spines[["top", "right"]].set_visible(False)
-
-
-def _look(style: int | None) -> dict[str, Any]:
-    outline = SHAPES[style or 0]
-    shared = {"marker": [*outline, outline[0]], "markeredgewidth": 0}
-    if style is None:
-        return {**shared, "color": GREY, "linewidth": 0.6, "markersize": 3.5}
-    return {**shared, "color": COLOURS[style], "linewidth": 1.2, "markersize": 5}
+def _shorten_axes(spec: Spec, chart: Chart, across: int, characters: int) -> None:
+    """To save room, titles wrap, and an axis is not repeated from the panel to its left or below it."""
+    for number, panel in enumerate(spec["concat"]):
+        x, y = (panel["layer"][-1]["encoding"][side]["axis"] for side in "xy")
+        below = chart.panels[number + across : number + across + 1]
+        repeated = below and below[0].x.title == chart.panels[number].x.title
+        x["title"] = None if repeated else textwrap.wrap(x["title"], characters + 2)
+        y["title"] = textwrap.wrap(y["title"], 24)
+        if number % across and chart.panels[number].y == chart.panels[number - 1].y:
+            y |= {"title": None, "labels": False}

@@ -19,11 +19,12 @@ def render(document: Document) -> str:
 
 def _table(table: ReportTable) -> Iterator[str]:
     rows = [
-        [_text(column.title) for column in table.columns],
+        [_text(column.heading) for column in table.columns],
         [":--" if column.is_label else "--:" for column in table.columns],
         *([_entry(entry) for entry in row] for row in table.rows),
     ]
     yield f"**{_text(table.caption)}**"
+    yield from (f"> {_paragraph(warning)}" for warning in table.warnings)
     yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
     yield _paragraph(" ".join(table.notes_with("Bold")))
 

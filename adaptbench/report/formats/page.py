@@ -1,18 +1,19 @@
 """One HTML file that needs no network. The template escapes every string."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from adaptbench.base import Floats
-from adaptbench.report.chart import COLOURS, GREY, SHAPES
-from adaptbench.report.document import Document, one_line
+from adaptbench.report.chart import MOST_COLOURED, Chart
+from adaptbench.report.document import Document, PairTests, ReportTable, one_line
+from adaptbench.report.formats import latex, spreadsheet, vegalite
+from adaptbench.report.formats.vega_script import vega_script
+from adaptbench.report.wording import readable
 
-# A panel's plotting area in pixels; ticks and titles lie around it.
-WIDTH, HEIGHT = 330, 230
-_MARKER_RADIUS = 3.6
 _HERE = Path(__file__).parent
+_SCRIPTS = ("choice.js", "tables.js", "charts.js", "pairs.js")
 
 
 def render(document: Document) -> str:
@@ -24,43 +25,47 @@ def render(document: Document) -> str:
         lstrip_blocks=True,
         optimized=False,  # it is rendered once, and optimising costs more than that
     )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {
-        "line": _line,
-        "bars": _bars,
-        "markers": _markers,
-        "kind": _kind,
+        "kind": lambda block: type(block).__name__,
         "shown": one_line,
+        "readable": readable,
         "detail_width": lambda column: max(len(entry.detail) for entry in column.entries),
+        "data": lambda block: _data(block, document),
     }
-    template = environment.get_template("page.jinja")
-    style, script = ((_HERE / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
-    return template.render(
-        document=document, css=style, js=script, colours=COLOURS, grey=GREY, width=WIDTH, height=HEIGHT
+    return environment.get_template("page.jinja").render(
+        document=document,
+        choices=_choices(document.systems),
+        labels={one_line(name): labels for name, labels in document.systems.items()},
+        css=(_HERE / "page.css").read_text(encoding="utf-8"),
+        js="\n".join((_HERE / name).read_text(encoding="utf-8") for name in _SCRIPTS),
+        vega=vega_script() if document.charts else "",
     )
 
 
-def _kind(block: object) -> str:
-    return type(block).__name__
+def _choices(systems: Mapping[str, Mapping[str, str]]) -> dict[str, list[str]]:
+    """The labels on each axis."""
+    choices: dict[str, dict[str, None]] = {}
+    for labels in systems.values() if len(systems) > 1 else ():
+        for axis, label in labels.items():
+            choices.setdefault(axis, {})[label] = None
+    return {axis: list(labels) for axis, labels in choices.items()}
 
 
-def _pixels(points: Floats) -> Floats:
-    return np.asarray(points) * [WIDTH, -HEIGHT] + [0, HEIGHT]
-
-
-def _line(points: Floats) -> str:
-    return "M" + " ".join(f"{x:.1f},{y:.1f}" for x, y in _pixels(points).tolist())
-
-
-def _bars(bars: Floats) -> str:
-    return "".join(_line(bar[[[0, 1], [0, 2]]]) for bar in bars)
-
-
-_OUTLINES = [np.array(shape) * [_MARKER_RADIUS, -_MARKER_RADIUS] for shape in SHAPES]
-_EDGES = [
-    "l" + " ".join(f"{x:.2f},{y:.2f}" for x, y in np.diff(outline, axis=0)) + "z" for outline in _OUTLINES
-]
-
-
-def _markers(points: Floats, style: int | None) -> str:
-    starts = _pixels(points) + _OUTLINES[style or 0][0]
-    return "".join(f"M{x:.1f},{y:.1f}{_EDGES[style or 0]}" for x, y in starts.tolist())
+def _data(block: ReportTable | Chart | PairTests, document: Document) -> dict[str, Any]:
+    """What the scripts need of a block."""
+    if isinstance(block, Chart):
+        names = vegalite.series_names(block, list(document.systems))
+        spec = vegalite.specification(block, names, font_size=12, title_characters=44)
+        return {"name": block.name, "names": names, "colours": MOST_COLOURED, "spec": spec}
+    if isinstance(block, PairTests):
+        return vars(block) | {"systems": list(map(one_line, block.systems))}
+    name = latex.label_for(block.caption)
+    files = {
+        "csv": spreadsheet.lines(block, document.caveats),
+        "tex": latex.lines(block, document.caveats, name),
+    }
+    pieces = {
+        kind: [(system and one_line(system), text) for system, text in own] for kind, own in files.items()
+    }
+    return {"name": name, **pieces}

@@ -41,7 +41,8 @@ def _table(table: ReportTable, width: int) -> Iterator[str]:
         heading, *rows = (_GAP.join(row).rstrip() for row in zip(*map(_lines, part), strict=True))
         texts.append("\n".join([heading, "-" * _width(part), *rows]))
     notes = [_filled(note, width, "  ") for note in table.notes_with("*")]
-    yield "\n".join([*caption, "\n\n".join(texts)])
+    warnings = [_filled(f"! {warning}", width, "  ") for warning in table.warnings]
+    yield "\n".join([*caption, *warnings, "\n\n".join(texts)])
     yield "\n".join(notes)
 
 
@@ -53,14 +54,14 @@ def _lines(column: Column) -> list[str]:
     """The title and the entries, all equally wide."""
     entries = column.entries
     if column.is_label:
-        return _padded([column.title, *(entry.text for entry in entries)], right=False)
+        return _padded([column.heading, *(entry.text for entry in entries)], right=False)
     texts = _padded([entry.text for entry in entries], right=True)
     marks = _padded([("*" if entry.best else "") + entry.marks for entry in entries], right=False)
     details = _padded([f" {entry.detail}".rstrip() for entry in entries], right=False)
     joined = [text + mark + detail for text, mark, detail in zip(texts, marks, details, strict=True)]
     if any(entry.detail for entry in entries):
-        return _padded([column.title, *joined], right=False)
-    return _padded([column.title + " " * len(marks[0]), *joined], right=True)
+        return _padded([column.heading, *joined], right=False)
+    return _padded([column.heading + " " * len(marks[0]), *joined], right=True)
 
 
 def _padded(texts: Sequence[str], right: bool) -> list[str]:

@@ -11,7 +11,6 @@ from adaptbench.report import (
     Chart,
     Facet,
     Series,
-    featured,
 )
 from adaptbench.results import Standings
 from adaptbench.stats import Roc
@@ -20,21 +19,22 @@ _MOST_DET_PANELS = 6
 
 
 def det_curves(standings: Standings) -> Iterator[Block]:
-    tested, styles = standings.record["tested"], featured(standings)
+    tested = standings.record["tested"]
     last, folds = standings.steps - 1, len(standings.record["folds"])
     targets, trials = tested["kinds"]["target trials"][last], tested["trials"][last]
-    x_axis = Axis.probit("False accepts (%)", np.clip(100 * folds / (trials - targets), 0.01, 5), 60)
-    y_axis = Axis.probit("Misses (%)", np.clip(100 * folds / targets, 0.01, 5), 90)
-    rates = np.geomspace(*x_axis.ends, 64)
+    fewest = np.clip(100 * folds / (trials - targets), 0.01, 5)
+    x_axis = Axis("False accepts (%)", "probit", (fewest, 60))
+    y_axis = Axis("Misses (%)", "probit", (np.clip(100 * folds / targets, 0.01, 5), 90))
+    rates = np.geomspace(fewest, 60, 48)
 
     drawn = []
     shown = np.unique(np.linspace(0, len(standings.conditions) - 1, _MOST_DET_PANELS).round().astype(int))
     for condition in shown:
         series = []
-        for style, system in enumerate(standings.systems[number] for number in styles):
+        for system in standings.systems:
             if curves := [each.roc for each in standings.outcomes(system, condition, last)]:
                 misses = np.mean([_miss_at(rates / 100, roc) for roc in curves], axis=0)
-                series.append(Series(standings.short_name(system), style, rates, 100 * misses))
+                series.append(Series(standings.short_name(system), rates, 100 * misses))
         drawn += (
             [Facet(standings.conditions[condition], x_axis, y_axis, series, diagonal=True)] if series else []
         )

@@ -1,14 +1,13 @@
 """One file for one `State`: checksummed, memory-mapped, written atomically, free of pickles.
 
 Layout: 8 magic bytes; the XXH3-64 of all that follows; the header's length (both little-endian
-64-bit); a JSON header; then each array's bytes, starting on a multiple of 64.
+64-bit); a JSON header; then each array's bytes, starting on a multiple of 64; then any label.
 """
 
 import json
 import math
 import mmap
 import struct
-import uuid
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
+from adaptbench.base.files import replaced_whole
 from adaptbench.base.stored import State, flatten, rebuild
 
 _MAGIC = b"ADBENCH1"
@@ -30,7 +30,7 @@ class DamagedArchive(Exception):
     """The file is empty, cut short, altered or of another kind."""
 
 
-def write_archive(path: Path, state: State) -> None:
+def write_archive(path: Path, state: State, label: bytes = b"") -> None:
     """Readers see the earlier file or the whole new one, never a part."""
     tree, arrays = flatten(state)
     header = json.dumps(
@@ -42,17 +42,13 @@ def write_archive(path: Path, state: State) -> None:
         padding = -position % _ALIGNMENT
         pieces += [bytes(padding), np.ascontiguousarray(array).reshape(-1).view(np.uint8).data]
         position += padding + array.nbytes
+    pieces.append(label)
     checksum = xxhash.xxh3_64()
     for piece in pieces:
         checksum.update(piece)
 
-    partial = path.with_name(f"{path.name}.{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.writelines([_MAGIC, struct.pack("<Q", checksum.intdigest()), *pieces])
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replaced_whole(path) as file:
+        file.writelines([_MAGIC, struct.pack("<Q", checksum.intdigest()), *pieces])
 
 
 def read_archive(path: Path, verify: bool = True) -> State:
@@ -62,16 +58,23 @@ def read_archive(path: Path, verify: bool = True) -> State:
 
 def read_flattened(path: Path, verify: bool = True) -> tuple[Any, list[NDArray[Any]]]:
     """What `flatten` gave for the stored value, before any class is built."""
+    return unpack(read_bytes(path, verify))
+
+
+def read_bytes(path: Path, verify: bool = True) -> memoryview:
     with path.open("rb") as file:
         small = path.stat().st_size < _MAP_FROM_BYTES
         data = memoryview(file.read() if small else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     if len(data) < _PREFIX.size:
         raise DamagedArchive(path)
-    magic, checksum, header_length = _PREFIX.unpack_from(data)
+    magic, checksum, _ = _PREFIX.unpack_from(data)
     if magic != _MAGIC or (verify and checksum != xxhash.xxh3_64_intdigest(data[_CHECKED_FROM:])):
         raise DamagedArchive(path)
+    return data
 
-    position = _PREFIX.size + header_length
+
+def unpack(data: memoryview) -> tuple[Any, list[NDArray[Any]]]:
+    position = _PREFIX.size + _PREFIX.unpack_from(data)[2]
     header = json.loads(bytes(data[_PREFIX.size : position]))
     arrays = []
     for dtype, shape in header["arrays"]:

@@ -1,5 +1,7 @@
 """What the commands that print results share."""
 
+import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -23,12 +25,20 @@ out_option = click.option(
 
 def emit(text: str, form: str, out: Path | None) -> None:
     """Only a table is in the terminal's encoding. The other formats are files, even when redirected."""
-    from adaptbench.base.errors import StorageError
+    from adaptbench.base.files import write_whole
+    from adaptbench.results.guard import require_overwritable
 
     if out is None:
         click.echo(text if form == "table" else text.encode(), nl=False)
         return
-    try:
-        out.write_text(click.unstyle(text), encoding="utf-8")
-    except OSError as error:
-        raise StorageError(f"Cannot write {out}: {error.strerror}.") from error
+    require_overwritable(out, _paths_given())
+    write_whole(out, click.unstyle(text).encode())
+
+
+def _paths_given() -> Iterator[Path]:
+    """Those of the command's arguments and options that could be inputs."""
+    context = click.get_current_context(silent=True)
+    for name, value in context.params.items() if context else ():
+        for each in value if isinstance(value, tuple) else (value,):
+            if name != "out" and isinstance(each, str | Path) and os.path.exists(each):  # noqa: PTH110
+                yield Path(each)

@@ -1,17 +1,21 @@
 """What a run works with: plugins, the stage graph, workers, and a way to tell the user."""
 
+import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any, Self
 
 from adaptbench.base import InputError
 from adaptbench.base.errors import printable
 from adaptbench.engine.graph import Cache, Graph, Stage
 from adaptbench.engine.graph.attempt import Failure
-from adaptbench.engine.graph.schedule import Progress, compute
+from adaptbench.engine.graph.schedule import compute, missing
+from adaptbench.engine.graph.stage import changed_meanwhile
 from adaptbench.engine.graph.workers import LocalWorkers, ThisProcess, Workers
 from adaptbench.engine.intake import Intake
+from adaptbench.engine.progress import showing_progress
 from adaptbench.registry import Plugin, Registry
 
 DEFAULT_TIME_LIMIT = 3600.0
@@ -28,7 +32,7 @@ class Workspace:
         timeout: float = DEFAULT_TIME_LIMIT,
         quiet: bool = False,
     ) -> None:
-        self.quiet = quiet
+        self.quiet, self._begun_ns = quiet, time.time_ns()
         self.registry = Registry(plugins)
         self.graph = Graph(Cache.default())
         self.cache_limit_gb = self.graph.cache.limit_gb
@@ -45,9 +49,16 @@ class Workspace:
         if not self.quiet:
             print(printable(text), file=sys.stderr, flush=True)
 
-    def compute(self, stages: Iterable[Stage[Any]], title: str) -> dict[str, Failure]:
-        with self._progress(title) as progress:
-            return compute(self.graph, stages, self.workers, progress)
+    def compute(
+        self, targets: Iterable[Stage[Any]], title: str, most_workers: int | None = None
+    ) -> dict[str, Failure]:
+        """Bring the targets into the cache. Returns, by key, what stopped each stage that has no result."""
+        targets = list(targets)
+        stages = missing(targets)
+        self._require_room(stages)
+        with showing_progress(title, self.quiet or not stages) as progress:
+            failures = compute(self.graph, stages, self.workers, progress, most_workers)
+        return self._edited_meanwhile(targets) | failures
 
     def evaluate(self, stages: Sequence[Stage[Any]]) -> list[Any]:
         """The stages' values. For checks of the input, so a failure refuses the run."""
@@ -55,27 +66,26 @@ class Workspace:
             raise InputError(str(failure))
         return [stage.value() for stage in stages]
 
-    @contextmanager
-    def _progress(self, title: str) -> Iterator[Progress]:
-        """A bar in a terminal or a notebook; in a log, a line for each tenth of a long run."""
-        if self.quiet or not (sys.stderr.isatty() or "ipykernel" in sys.modules):
-            yield lambda done, total, _: self._log_tenths(title, done, total)
-            return
-        from rich import progress
-        from rich.console import Console
+    def _require_room(self, stages: list[Stage[Any]]) -> None:
+        folder = self.graph.cache.folder
+        if needed := sum(stage.size for stage in stages):
+            free = shutil.disk_usage(next(each for each in (folder, *folder.parents) if each.exists())).free
+            if needed > free:
+                raise InputError(
+                    f"This run would add about {needed / 1e9:,.3g} GB to the cache in {folder}, whose "
+                    f'disk has {free / 1e9:,.3g} GB free. Make room with "adaptbench cache prune", set '
+                    "ADAPTBENCH_CACHE to a larger disk, or run fewer conditions and front-ends at once."
+                )
 
-        columns = (progress.BarColumn(20), progress.MofNCompleteColumn(), progress.TimeElapsedColumn())
-        doing = progress.TextColumn("{task.description:.36}", markup=False, style="dim")
-        console = Console(stderr=True)
-        with progress.Progress(
-            title, *columns, doing, console=console, transient=True, refresh_per_second=5
-        ) as bar:
-            task = bar.add_task("", total=None)
-            yield lambda done, total, about: bar.update(task, completed=done, total=total, description=about)
-
-    def _log_tenths(self, title: str, done: int, total: int) -> None:
-        if total >= 500 and done % (total // 10) == 0:
-            self.say(f"{title}: {done} of {total} stages")
+    def _edited_meanwhile(self, stages: Iterable[Stage[Any]]) -> dict[str, Failure]:
+        """Each stage saw its files stay the same, but two stages of one cell may have seen two versions."""
+        store = self.graph.cache
+        edited = cache(lambda record: store.inputs.edited_since(record, self._begun_ns))
+        return {
+            stage.key: Failure("a plugin's input", changed_meanwhile(files))
+            for stage in stages
+            if (files := edited(store.inputs_of(stage.key)))
+        }
 
 
 def _workers(jobs: int | None, scheduler: str | None, timeout: float) -> Workers:

@@ -27,6 +27,7 @@ ADVICE = {
     "inputs": "Other cells share these values. Work on a copy, and return new state.",
     "finite": "Silence and short clips do occur. Floor logarithms and divisors.",
     "batch": "Batches are cut arbitrarily, and hold other speakers' speech. Treat each item by itself.",
+    "ratio": "Compensate the claimed speaker and the background alike, using the `speaker` that is given.",
     "storable": "Workers, the cache and saved speakers all need it.",
 }
 """Each check, and what to do about failing it."""
@@ -84,6 +85,17 @@ def require_finite(about: str, *values: Any) -> None:
 def require_alike(about: str, together: Any, alone: Any) -> None:
     if not _close(list(_leaves(together)), list(_leaves(alone)), _BATCH_ROUNDING):
         raise Fault("batch", about)
+
+
+@contextmanager
+def alone(about: str) -> Iterator[None]:
+    """For trying items one by one that were finite together. Normalising over a batch of one gives 0/0."""
+    try:
+        yield
+    except Fault as fault:
+        if fault.check != "finite":
+            raise
+        raise Fault("batch", about) from fault
 
 
 @contextmanager

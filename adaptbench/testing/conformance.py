@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
-import cloudpickle
-
 from adaptbench.base import Unsuitable
 from adaptbench.engine import Task
+from adaptbench.engine.graph.shipping import pickled
 from adaptbench.methods import (
     Adaptation,
     Condition,
@@ -69,7 +68,7 @@ def _try_in_each_task(method: Method, companions: tuple[type[Method], ...]) -> N
         )
     for number, fixture in enumerate(found):
         try:
-            _try(method, fixture)
+            try_in(method, fixture)
         except Fault as fault:
             if number:
                 *served, other = (each.plan.experiment.task.name for each in found[: number + 1])
@@ -79,7 +78,7 @@ def _try_in_each_task(method: Method, companions: tuple[type[Method], ...]) -> N
             raise
 
 
-def _try(method: Method, fixture: Fixture) -> None:
+def try_in(method: Method, fixture: Fixture) -> None:
     match method:
         case Condition() if (method.requirements() or method.alters_sessions) and not (
             method.alters_audio or method.alters_features
@@ -114,6 +113,6 @@ def _require_a_hook(method: Method, base: type[Method], *hooks: str) -> None:
 
 def _require_portable(method: Method) -> None:
     try:
-        cloudpickle.dumps(method)
+        pickled(method)
     except Exception as error:
         raise Fault("storable", f"It cannot be sent to a worker: {error}") from error

@@ -41,10 +41,12 @@ class Fixture:
     cell: Cell
     example: Cell | None = None
     """The cell that this one was made from, by putting other methods in."""
+    ordinary: bool = False
+    """Its `awkward` and `short` samples are then plain speech, so that no lesser fault hides another."""
 
     @property
     def as_given(self) -> "Fixture":
-        return Fixture(self.plan, self.example or self.cell)
+        return replace(self, cell=self.example or self.cell, example=None)
 
     @cached_property
     def model(self) -> TrainedModel:
@@ -63,6 +65,10 @@ class Fixture:
     def awkward(self) -> Sample:
         """One batch: speech, digital silence, the shortest clip allowed, and speech that zeros lead into."""
         usual = self.sessions[0][-1]
+        if self.ordinary:
+            other = self.sessions[-1][0]
+            audio = Audio.join([each.audio.take([0, 1]) for each in (usual, other)])
+            return Sample("ordinary speech", audio, usual.words[:2] + other.words[:2])
         first, second, *_ = usual.audio
         rate, loudest = usual.audio.rate, int(np.abs(first).argmax())
         short = np.roll(first, -loudest)[: round(SHORTEST_SECONDS * rate)]
@@ -72,6 +78,8 @@ class Fixture:
 
     @cached_property
     def short(self) -> Sample:
+        if self.ordinary:
+            return self.sessions[0][0]
         return Sample("one short clip", self.awkward.audio.take([2]), self.awkward.words[2:3])
 
     def background(self, method: Method) -> Background:

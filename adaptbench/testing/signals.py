@@ -10,7 +10,7 @@ from adaptbench.base import Unsuitable, read_only
 from adaptbench.data import Audio, Features
 from adaptbench.methods import Condition, CorpusSource, Draws, FeatureStep, FrontEnd
 from adaptbench.methods.outputs import check_batch
-from adaptbench.testing.checks import Fault, blamed, checked, require_alike, require_finite, stored
+from adaptbench.testing.checks import Fault, alone, blamed, checked, require_alike, require_finite, stored
 from adaptbench.testing.fixtures import Fixture
 
 Apply = Callable[[Any, list[int]], Any]
@@ -67,6 +67,8 @@ def _try_on_audio(hook: str, apply: Apply, method: Any, fixture: Fixture, *given
             _try_on(hook, apply, method, audio, *given)
         except Unsuitable as refusal:
             refusals.append(refusal)
+        if fixture.ordinary and not refusals:
+            return
     if len(refusals) == 2:
         raise refusals[0]
 
@@ -80,17 +82,25 @@ def _microphones(audio: Audio) -> Iterator[Audio]:
 
 
 def _try_on(hook: str, apply: Apply, method: Any, batch: Audio | Features, *given: Any) -> None:
-    numbers = list(range(len(batch)))
-    alone = []
-    for number, kind in enumerate(("speech", "digital silence", "a short clip", "speech after zeros")):
+    def applied(kind: str, numbers: list[int]) -> Any:
         about = f"{hook} on {kind}"
-        alone.append(checked(about, apply, batch.take([number]), [number], *given))
+        result = checked(about, apply, batch.take(numbers), numbers, *given)
         with blamed(about):
-            check_batch(alone[-1], 1, method)
-    about = f"{hook} on a batch"
-    together = stored(about, checked(about, apply, batch, numbers, *given), method)
-    with blamed(about):
-        check_batch(together, len(batch), method)
-    for number in numbers:
-        about = f"{hook} gave an utterance one result alone, and another in a batch"
-        require_alike(about, together.take([number]), alone[number])
+            check_batch(result, len(numbers), method)
+        return stored(about, result, method)
+
+    everything = list(range(len(batch)))
+    depends = f"{hook} gave an utterance one result alone, and another in a batch"
+    kinds = ("speech", "digital silence", "a short clip", "speech after zeros")
+    try:
+        apart = [applied(kind, [number]) for number, kind in enumerate(kinds)]
+    except Fault as fault:
+        try:
+            applied("a batch", everything)
+        except Fault:
+            raise fault from fault.__cause__
+        with alone(depends):
+            raise
+    together = applied("a batch", everything)
+    for number in everything:
+        require_alike(depends, together.take([number]), apart[number])

@@ -27,8 +27,10 @@ from adaptbench.methods import (
 )
 from adaptbench.methods.method import required_by
 from adaptbench.methods.outputs import checked_model
-from adaptbench.testing.checks import Fault, blamed, checked, require_alike, require_finite, stored
+from adaptbench.testing.checks import Fault, alone, blamed, checked, require_alike, require_finite, stored
 from adaptbench.testing.fixtures import Fixture
+
+_EVEN_RATIO = 1e-3
 
 
 def try_model(method: Model, fixture: Fixture) -> None:
@@ -74,6 +76,21 @@ def try_adaptation(fixture: Fixture) -> None:
     if method.per_utterance:
         for adapted in _compensated(adapter, start, fixture) + _compensated(adapter, speaker, fixture):
             require_usable("for_utterance", adapted)
+        if isinstance(fixture.cell.scoring.method, ScorerChain):
+            _require_even_ratio(fixture, outputs, _outputs(fixture, adapter), start)
+
+
+def _require_even_ratio(
+    fixture: Fixture, plain: Callable[..., Any], adapted: Callable[..., Any], background: Speaker
+) -> None:
+    """Where a speaker equal to the background scores 0, they still do after test-time adaptation."""
+    tests = fixture.features(fixture.sessions[0][-1], labelled=False)
+    with blamed("for_utterance"):
+        before, after = (float(np.nanmax(np.abs(each([background], tests)))) for each in (plain, adapted))
+    if before < _EVEN_RATIO < after:
+        raise Fault(
+            "ratio", f"With for_utterance, a speaker equal to the background scores {after:.3g}, not 0"
+        )
 
 
 def _compensated(adapter: Adapter, speaker: Speaker, fixture: Fixture) -> list[Speaker]:
@@ -83,9 +100,9 @@ def _compensated(adapter: Adapter, speaker: Speaker, fixture: Fixture) -> list[S
 
     tests = fixture.model.spoken(fixture.features(fixture.awkward, labelled=False))
     singles = [tests.take([number]) for number in range(len(tests))]
-    alone = [checked("for_utterance", adapt, speaker, each)[0] for each in singles]
+    apart = [checked("for_utterance", adapt, speaker, each)[0] for each in singles]
     together = checked("estimate", adapt, speaker, *singles)
-    require_alike("A compensation depends on the other utterances in the call", together, alone)
+    require_alike("A compensation depends on the other utterances in the call", together, apart)
     return together
 
 
@@ -112,18 +129,20 @@ def try_scoring(fixture: Fixture, adapter: Adapter) -> None:
     singles = [tests.take([number]) for number in range(len(tests))]
     if isinstance(fixture.cell.scoring.method, ScorerChain):
         together = checked("score", outputs, speakers, tests)
-        by_utterance = np.hstack([checked("score", outputs, speakers, each) for each in singles])
-        require_alike("A score depends on the other utterances in the call", together, by_utterance)
-        by_speaker = np.vstack([checked("score", outputs, [each], tests) for each in speakers])
-        require_alike("A score depends on the other speakers in the call", together, by_speaker)
+        with alone(about := "A score depends on the other utterances in the call"):
+            by_utterance = np.hstack([checked("score", outputs, speakers, each) for each in singles])
+        require_alike(about, together, by_utterance)
+        with alone(about := "A score depends on the other speakers in the call"):
+            by_speaker = np.vstack([checked("score", outputs, [each], tests) for each in speakers])
+        require_alike(about, together, by_speaker)
         return
     pairs = [([speakers[number % 2]], each) for number, each in enumerate(singles)]
     together = checked("recognise", outputs, [one for (one,), _ in pairs], *singles)
-    alone = Hypotheses.join([checked("recognise", outputs, *pair) for pair in pairs])
+    apart = Hypotheses.join([checked("recognise", outputs, *pair) for pair in pairs])
     require_alike(
         "An utterance's words or confidences depend on the others in the call",
         (together.transcripts, together.confidences),
-        (alone.transcripts, alone.confidences),
+        (apart.transcripts, apart.confidences),
     )
 
 
@@ -160,8 +179,8 @@ def try_normaliser(normaliser: Normaliser) -> None:
         require_finite(about, np.delete(together, 1, axis=1))
         trials, models, speech, _ = vars(whole).values()
         one = replace(whole, trials=trials[:1, :1], cohort_models=models[:, :1], cohort_speech=speech[:1])
-        alone = checked(about, normaliser.normalise, one, learned).trials
-        require_alike("A score depends on the other trials in the call", together[:1, :1], alone)
+        apart = checked(about, normaliser.normalise, one, learned).trials
+        require_alike("A score depends on the other trials in the call", together[:1, :1], apart)
 
 
 def _fitted(method: Method, fixture: Fixture, model: TrainedModel) -> State:

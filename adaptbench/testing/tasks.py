@@ -5,14 +5,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import adaptbench
 from adaptbench.base import listing
 from adaptbench.engine import Outputs, SpeakerHistory, Stage, Task
 from adaptbench.engine.plan import make_plan
 from adaptbench.engine.suite import read_suite
 from adaptbench.engine.workspace import Workspace
 from adaptbench.methods import Method
-from adaptbench.results import load_system
-from adaptbench.runner import run
 from adaptbench.testing.checks import Fault, blamed, checked
 from adaptbench.testing.fixtures import Fixture
 
@@ -28,10 +27,10 @@ def try_task(task: Task, plugins: tuple[type[Method], ...]) -> None:
     }
     suite = {**example, "task": type(task), "protocol": protocol}
     with TemporaryDirectory() as folder, blamed("Its example"):
-        result = run(suite, out=Path(folder, "run"), plugins=plugins, jobs=0, quiet=True)
+        result = adaptbench.run(suite, out=Path(folder, "run"), plugins=plugins, jobs=0, quiet=True)
         if result.failed:
             raise Fault("runs", f"Its example {result.results['status'].min()}")
-        load_system(result, plugins=[type(task), *plugins])
+        adaptbench.load_system(result, plugins=[type(task), *plugins])
         with Workspace(plugins, jobs=0, quiet=True) as workspace:
             plan = make_plan(read_suite(suite), workspace)
     for cell in plan.repeats:

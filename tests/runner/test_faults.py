@@ -1,5 +1,6 @@
 import errno
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -137,8 +138,10 @@ def test_a_run_in_memory_never_shows_the_numbers_of_one_that_took_its_folder(tmp
         np.testing.assert_array_equal(scores_of(result), expected)
 
     replaced, _ = (run(suite, "same") for suite in suites)
+    np.testing.assert_array_equal(scores_of(replaced), apart[0])
+    shutil.rmtree(replaced.folder)
     with pytest.raises(InputError, match="no longer holds this run"):
-        replaced.leaderboard()
+        replaced.scores()
 
 
 def test_a_run_with_failures_does_not_destroy_the_one_before(tmp_path, faulty):

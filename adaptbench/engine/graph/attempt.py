@@ -45,9 +45,10 @@ def attempt_in_worker(shipped: Path | bytes, key: str, time_limit: float) -> Fai
     """As `attempt`, but a hang ends the process, and a hang or a crash leaves its traceback in a file."""
     with _ONE_AT_A_TIME:
         graph = unpacked(shipped)
-        stage, trace = graph.stages[key], _trace_file(graph, key)
-        if _timed_out(trace):  # a cluster retries what kills a worker; once is enough
+        stage, traces = graph.stages[key], _trace_files(graph, key)
+        if is_deadly(graph, key):
             return post_mortem(graph, stage, time_limit)
+        trace = traces[traces[0].exists()]
         try:
             trace.parent.mkdir(parents=True, exist_ok=True)
             trace.touch()
@@ -64,23 +65,36 @@ def attempt_in_worker(shipped: Path | bytes, key: str, time_limit: float) -> Fai
                     faulthandler.cancel_dump_traceback_later()
                     faulthandler.disable()
         finally:
-            trace.unlink(missing_ok=True)
+            for each in traces:
+                each.unlink(missing_ok=True)
+
+
+def is_deadly(graph: Graph, key: str) -> bool:
+    """Whether the stage has hung once, or has twice been running when its worker died.
+
+    The system may kill a worker through no fault of the stage's, and one that only waited there is blameless.
+    """
+    first, second = _trace_files(graph, key)
+    return _timed_out(first) or second.exists()
 
 
 def post_mortem(graph: Graph, stage: Stage[Any], time_limit: float) -> Failure:
     """The failure of a stage whose worker died."""
-    trace = _trace_file(graph, stage.key)
+    first, second = _trace_files(graph, stage.key)
+    trace = second if second.exists() else first
     reason = "its worker died (a crash, an exit or a lack of memory)"
     if _timed_out(trace):
         reason = f"it ran past the time limit of {time_limit:g} s (see --timeout)"
     text = trace.read_text(errors="replace") if trace.exists() else ""
-    trace.unlink(missing_ok=True)
+    for each in (first, second):
+        each.unlink(missing_ok=True)
     return Failure(stage.about, reason, text)
 
 
-def _trace_file(graph: Graph, key: str) -> Path:
-    name = xxhash.xxh3_128_hexdigest(f"{graph.keys.run_token}{key}".encode())
-    return graph.cache.path(key).with_name(f"{name}.trace")
+def _trace_files(graph: Graph, key: str) -> list[Path]:
+    """Of a first attempt and of a second."""
+    names = (xxhash.xxh3_128_hexdigest(f"{graph.keys.run_token}{key}{each}".encode()) for each in "12")
+    return [graph.cache.path(key).with_name(f"{name}.trace") for name in names]
 
 
 def _timed_out(trace: Path) -> bool:

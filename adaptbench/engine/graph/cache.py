@@ -3,21 +3,28 @@
 import os
 import re
 import time
-from collections.abc import Collection
-from contextlib import suppress
+import uuid
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from adaptbench.base import InputError, State
-from adaptbench.base.archive import DamagedArchive, read_archive, write_archive
+from adaptbench.base.archive import DamagedArchive, read_bytes, unpack, write_archive
 from adaptbench.base.errors import StorageError
+from adaptbench.base.stored import rebuild
+from adaptbench.engine.graph.inputs import NO_INPUTS, Inputs
 
 DEFAULT_LIMIT_GB = 20.0
 
 # Pruning deletes nothing else, even if the cache is pointed at a folder of the user's own.
 _OURS = re.compile(r"[0-9a-f]{32}\.(stage|trace|stage\.[0-9a-f]{32}\.partial)")
 _ABANDONED_SECONDS = 24 * 3600
+# An entry ends with the name of its record of inputs, and with that of the run that wrote it.
+_LABEL_BYTES = 64
+
+_gathering: list[set[str]] = []
 
 
 @dataclass(frozen=True)
@@ -27,8 +34,12 @@ class Usage:
 
 
 class Cache:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder.resolve()
+    """One run's view of the folder. An earlier run's entry counts only if what it read is unchanged."""
+
+    def __init__(self, folder: Path, run: str | None = None) -> None:
+        self.folder, self._run = folder.resolve(), run or uuid.uuid4().hex
+        self.inputs = Inputs(self)
+        self._records: dict[str, str] = {}
         self._verified: set[tuple[str, int, int, int]] = set()
 
     @classmethod
@@ -37,8 +48,8 @@ class Cache:
 
         return cls(Path(os.environ.get("ADAPTBENCH_CACHE") or user_cache_path("adaptbench")).expanduser())
 
-    def __reduce__(self) -> tuple[type[Self], tuple[Path]]:
-        return type(self), (self.folder,)
+    def __reduce__(self) -> tuple[type[Self], tuple[Path, str]]:
+        return type(self), (self.folder, self._run)
 
     @property
     def limit_gb(self) -> float:
@@ -52,27 +63,56 @@ class Cache:
         return self.folder / "stages" / key[:2] / f"{key}.stage"
 
     def __contains__(self, key: str) -> bool:
-        return self.path(key).exists()
+        try:
+            with self.path(key).open("rb", buffering=0) as file:
+                file.seek(-_LABEL_BYTES, os.SEEK_END)
+                return self._is_current(key, file.read())
+        except OSError:
+            return False
+
+    def inputs_of(self, key: str) -> str:
+        """The record of what an entry depends on; an empty one if there is no such entry."""
+        return self._records[key] if key in self._records or key in self else NO_INPUTS
+
+    @contextmanager
+    def gathering_inputs(self) -> Iterator[set[str]]:
+        """The records of the entries that the block loads."""
+        _gathering.append(set())
+        try:
+            yield _gathering[-1]
+        finally:
+            _gathering.pop()
+
+    def _is_current(self, key: str, label: bytes) -> bool:
+        record, run = label[:32].decode("ascii", "replace"), label[32:].decode("ascii", "replace")
+        if not record.isalnum() or not (run == self._run or self.inputs.hold(record)):
+            return False
+        self._records[key] = record
+        return True
 
     def load(self, key: str) -> State:
-        """Raises KeyError for an entry that is missing or damaged."""
+        """Raises KeyError for an entry that is missing, damaged or stale."""
         path = self.path(key)
         try:
             status = path.stat()
             seen = (key, status.st_ino, status.st_size, status.st_mtime_ns)
-            value = read_archive(path, verify=seen not in self._verified)
-        except (FileNotFoundError, DamagedArchive):
+            data = read_bytes(path, verify=seen not in self._verified)
+        except (FileNotFoundError, NotADirectoryError, DamagedArchive):
             raise KeyError(key) from None
         self._verified.add(seen)
+        if not self._is_current(key, bytes(data[-_LABEL_BYTES:])):
+            raise KeyError(key)
+        if _gathering:
+            _gathering[-1].add(self._records[key])
         with suppress(OSError):  # a colleague's entry, or one just pruned
             os.utime(path, ns=(time.time_ns(), status.st_mtime_ns))
-        return value
+        return rebuild(*unpack(data))
 
-    def store(self, key: str, value: State) -> None:
+    def store(self, key: str, value: State, inputs: str = NO_INPUTS) -> None:
         path = self.path(key)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            write_archive(path, value)
+            write_archive(path, value, f"{inputs}{self._run}".encode())
         except OSError as error:
             # Windows will not replace an entry that another run has just written and mapped.
             if not (isinstance(error, PermissionError) and path.exists()):

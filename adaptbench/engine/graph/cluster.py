@@ -1,24 +1,27 @@
 """Running stages on a Dask cluster. Results travel through the shared cache, not through Dask."""
 
+from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
-from pkgutil import resolve_name
 from queue import Empty, SimpleQueue
 from tempfile import NamedTemporaryFile
 from typing import Any
 
-import cloudpickle
-
 from adaptbench.base import InputError, listing
-from adaptbench.engine.graph.attempt import attempt_in_worker, post_mortem
+from adaptbench.engine.graph.attempt import attempt_in_worker, is_deadly, post_mortem
 from adaptbench.engine.graph.shipping import packed
 from adaptbench.engine.graph.stage import Graph, Stage
 from adaptbench.engine.graph.workers import Finished, Workers
-from adaptbench.registry.source import code_digest, framework_digest
+from adaptbench.registry.loose import loose_sources
+from adaptbench.registry.source import framework_digest, loaded_digest
+from adaptbench.registry.watch import watching
 
 _CONNECT_SECONDS = 10
 _FIRST_WORKER_SECONDS = 600
+# Of a stage that is never seen to begin, as when importing a plugin kills the worker.
+_MOST_SUBMISSIONS = 10
 
 
 class DaskWorkers(Workers):
@@ -38,6 +41,7 @@ class DaskWorkers(Workers):
             raise InputError(f"No Dask workers at {address}: {error}") from None
         self._time_limit = time_limit
         self._running: dict[Any, Stage[Any]] = {}
+        self._submissions: Counter[str] = Counter()
         self._ended: SimpleQueue[Any] = SimpleQueue()
         self._require_same_code()
 
@@ -52,10 +56,11 @@ class DaskWorkers(Workers):
 
     def _require_same_plugins(self, graph: Graph) -> None:
         """A worker keeps the modules that it first imported, and would file old results under new keys."""
-        sent = cloudpickle.list_registry_pickle_by_value()
-        imported = {base for cls in graph.keys.classes for base in cls.__mro__ if base.__module__ not in sent}
+        sent = loose_sources()
         digests = {
-            f"{cls.__module__}:{cls.__qualname__}": digest for cls in imported if (digest := code_digest(cls))
+            module: code.sources[module]
+            for module, code in graph.keys.codes.by_module.items()
+            if module not in sent and code.digest
         }
         for worker, names in self._client.run(_differing, digests).items():
             if names:
@@ -72,20 +77,26 @@ class DaskWorkers(Workers):
                     "and the cache (ADAPTBENCH_CACHE) must be at the same paths on every machine."
                 )
 
-    def begin(self, graph: Graph) -> None:
+    def begin(self, graph: Graph, most_workers: int | None) -> None:
         graph.cache.folder.mkdir(parents=True, exist_ok=True)
         # A folder of the same name on another disk would pass; a file made just now does not.
         with NamedTemporaryFile(dir=graph.cache.folder, prefix="shared-cache-check-") as probe:
             self.require_visible([Path(probe.name)])
         self._require_same_plugins(graph)
-        self._graph = graph
+        self._graph, self._packed = graph, packed(graph)
+        self._ship()
+
+    def _ship(self) -> None:
         # As a task's result, so that the scheduler can supply it again to a worker that joins later.
-        self._shipped = self._client.submit(bytes, packed(graph), pure=False)
+        self._shipped = self._client.submit(bytes, self._packed, pure=False)
 
     def has_room(self) -> bool:
         return True
 
     def start(self, stage: Stage[Any]) -> None:
+        if self._shipped.status == "error":
+            self._ship()
+        self._submissions[stage.key] += 1
         future = self._client.submit(
             _attempt_on_one_thread, self._shipped, stage.key, self._time_limit, pure=False
         )
@@ -98,19 +109,22 @@ class DaskWorkers(Workers):
             stage = self._running.pop(future)
             try:
                 return [(stage, future.result())]
-            except self._dask.KilledWorker:
-                return [(stage, post_mortem(self._graph, stage, self._time_limit))]
+            except self._dask.KilledWorker:  # Dask blames every task that was waiting on that worker
+                if is_deadly(self._graph, stage.key) or self._submissions[stage.key] >= _MOST_SUBMISSIONS:
+                    return [(stage, post_mortem(self._graph, stage, self._time_limit))]
+                self.start(stage)
         return []
 
 
 def _differing(digests: dict[str, str]) -> list[str]:
-    def digest_here(name: str) -> str | None:
+    def digest_here(module: str) -> str | None:
         try:
-            return code_digest(resolve_name(name))
-        except (ImportError, AttributeError):
+            with watching():
+                return loaded_digest(import_module(module).__name__)
+        except ImportError:
             return None
 
-    return [name for name, digest in digests.items() if digest_here(name) != digest]
+    return [module for module, digest in digests.items() if digest_here(module) != digest]
 
 
 def _missing(paths: list[Path]) -> list[Path]:

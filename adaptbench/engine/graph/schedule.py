@@ -1,7 +1,8 @@
 """Bringing a set of stages into the cache, in parallel and in dependency order."""
 
 import heapq
-from collections import defaultdict
+import time
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -9,8 +10,45 @@ from adaptbench.engine.graph.attempt import Failure
 from adaptbench.engine.graph.stage import Graph, Stage
 from adaptbench.engine.graph.workers import Workers
 
-Progress = Callable[[int, int, str], None]
-"""Told the number of stages done, their total, and what the last one was about."""
+Progress = Callable[["Pace"], None]
+"""Told whenever stages end, and at least twice a second while workers are busy."""
+
+
+class Pace:
+    """How far a run has come, and how long the rest should take."""
+
+    def __init__(self, stages: list[Stage[Any]]) -> None:
+        self.total, self.done, self.about = len(stages), 0, ""
+        self._begun = time.monotonic()
+        self._left = Counter(stage.about for stage in stages)
+        self._timed: Counter[str] = Counter()
+        self._seconds: dict[str, float] = defaultdict(float)
+        self._started: dict[str, float] = {}
+
+    def start(self, stage: Stage[Any]) -> None:
+        self._started[stage.key] = time.monotonic()
+
+    def end(self, stage: Stage[Any]) -> None:
+        self.done, self.about = self.done + 1, stage.about
+        self._left[stage.about] -= 1
+        if (started := self._started.pop(stage.key, None)) is not None:
+            self._timed[stage.about] += 1
+            self._seconds[stage.about] += time.monotonic() - started
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._begun
+
+    @property
+    def seconds_left(self) -> float:
+        """A stage is taken to cost what those of the same methods did, or else what the usual one did."""
+        spent = sum(self._seconds.values())
+        usual = spent / max(self._timed.total(), 1)
+        work = sum(
+            count * (self._seconds[about] / self._timed[about] if self._timed[about] else usual)
+            for about, count in self._left.items()
+        )
+        return self.elapsed * work / spent if spent else 0
 
 
 def upstream(targets: Iterable[Stage[Any]], stop: Callable[[Stage[Any]], bool]) -> list[Stage[Any]]:
@@ -37,10 +75,10 @@ def missing(targets: Iterable[Stage[Any]]) -> list[Stage[Any]]:
 
 
 def compute(
-    graph: Graph, targets: Iterable[Stage[Any]], workers: Workers, progress: Progress
+    graph: Graph, stages: list[Stage[Any]], workers: Workers, progress: Progress, most_workers: int | None
 ) -> dict[str, Failure]:
-    """Compute what is missing. Returns, by key, the failure that stopped each stage that has no result."""
-    stages = missing(targets)
+    """Compute what `missing` gave. Returns, by key, the failure that stopped each that has no result."""
+    pace = Pace(stages)
     order = {stage.key: number for number, stage in enumerate(stages)}
     waiting = {stage.key: {need.key for need in stage.needs if need.key in order} for stage in stages}
     dependants: dict[str, list[Stage[Any]]] = defaultdict(list)
@@ -52,6 +90,7 @@ def compute(
 
     def settle(stage: Stage[Any], failure: Failure | None) -> None:
         del waiting[stage.key]
+        pace.end(stage)
         if failure:
             failures[stage.key] = failure
         for dependant in dependants[stage.key]:
@@ -63,11 +102,12 @@ def compute(
                     heapq.heappush(ready, order[dependant.key])
 
     if stages:
-        workers.begin(graph)
+        workers.begin(graph, most_workers)
     while waiting:
         while ready and workers.has_room():
-            workers.start(stages[heapq.heappop(ready)])
+            pace.start(stage := stages[heapq.heappop(ready)])
+            workers.start(stage)
         for stage, failure in workers.finished():
             settle(stage, failure)
-            progress(len(stages) - len(waiting), len(stages), stage.about)
+        progress(pace)
     return failures

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from adaptbench.engine.suite import Choice
 from adaptbench.registry import Registry
 from adaptbench.results.systems.recipes import Recipes
 from adaptbench.results.systems.store import Store
+from adaptbench.results.systems.versions import Versions
 
 # The model's method has done its work, and the condition belongs to the experiment.
 _IN_USE = ("frontend", "adaptation", "scoring")
@@ -31,7 +32,11 @@ def write_systems(
     def recipe(axis: str, choice: Choice) -> Any:
         return methods[axis].setdefault(choice.label, recipes.write(choice.method))
 
-    systems = []
+    def read_by(kept: SystemParts) -> dict[str, str]:
+        files = kept.outputs.cache.inputs.data_files(kept.outputs.cache.inputs_of(kept.outputs.key))
+        return {path: version.digest for path, version in files.items()}
+
+    systems, versions = [], Versions()
     for each, fold, stages in _with_deployed(kept):
         parts, on_dev = store.put(stages), each.outputs.value().learned
         frontend, adaptation, _ = (recipe(axis, each.cell.choices[axis]) for axis in _IN_USE)
@@ -44,12 +49,14 @@ def write_systems(
             parts["model"],
             parts["adaptation"],
         ]
+        used = [experiment.task, *(each.cell.choices[axis].method for axis in ("model", *_IN_USE))]
         systems.append(
             {
                 "cell": each.cell.labels,
                 "seed": each.seed,
                 "fold": fold,
                 "identity": xxhash.xxh3_64_hexdigest(json.dumps(basis).encode()),
+                "versions": versions.of(used, partial(read_by, each)),
                 "parts": {"dev": store.put_state(on_dev) if on_dev else None, **parts},
             }
         )

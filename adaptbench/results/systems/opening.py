@@ -11,11 +11,14 @@ from adaptbench.engine import Adapter, TrainedSystem
 from adaptbench.engine.deployment.audio_input import AudioInput
 from adaptbench.engine.deployment.enrolled import SystemIdentity
 from adaptbench.engine.deployment.frontend import FittedFrontEnd
+from adaptbench.methods import Method
 from adaptbench.registry import Plugin, Registry
 from adaptbench.registry.registry import listed
+from adaptbench.registry.source import is_built_in
 from adaptbench.results.run import Run, load
 from adaptbench.results.systems.recipes import Recipes
 from adaptbench.results.systems.store import Store
+from adaptbench.results.systems.versions import what_changed
 
 # Machines differ in the last digits; an edit differs by far more.
 _SIGNATURE_TOLERANCE = 0.005
@@ -64,6 +67,9 @@ def load_system(
             f'The front-end "{labels["frontend"]}" no longer computes the features that {name} was trained '
             f"on: its code has changed since {run_folder} was written. Restore it, or run the suite again."
         )
+    _refuse_changed(
+        entry.get("versions", ()), [*own, *(each.method for each in registry.entries.values())], name
+    )
     fitted_on = "all speakers" if entry["fold"] is None else f"fold {entry['fold']}"
     title = f"{name} (condition {entry['condition']}, seed {entry['seed']}, {fitted_on})"
     task = Recipes(registry, store).read(index["task"], own)
@@ -90,6 +96,19 @@ def _labels(run: Run, name: str | None, fold: int | None) -> Mapping[str, str]:
         )
     # Each fold's dev speakers decide a sweep for themselves.
     return next((each for n, each in enumerate(system.chosen) if n == fold), system.deployed).labels
+
+
+def _refuse_changed(versions: Iterable[Mapping[str, Any]], known: list[type[Method]], system: str) -> None:
+    for recorded in versions:
+        # A model's method may be absent: its work is done, and no class of its own was stored.
+        cls = next(
+            (each for each in known if (each.kind, each.name) == (recorded["kind"], recorded["name"])), None
+        )
+        if cls and not is_built_in(cls.__module__) and (what := what_changed(recorded, cls)):
+            raise InputError(
+                f'The {cls.kind} "{cls.name}" is not the one that {system} was tested with: {what} '
+                "has changed since. Restore it, or run the suite again."
+            )
 
 
 def _differs(now: Any, then: Any) -> bool:

@@ -16,7 +16,7 @@ _DEEPEST = 8
 
 def state_of(module: ModuleType) -> dict[str, Any]:
     """Its plain values and its classes', as `NAME` or `Class.NAME`; and functions that a script put there."""
-    state = {}
+    state: dict[str, Any] = {}
     for name, value in _public_items(module):
         if isinstance(value, type) and value.__module__ == module.__name__:
             state |= {

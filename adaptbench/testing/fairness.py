@@ -27,7 +27,8 @@ def unfair_cells(
     }
     failures = workspace.compute(stages.values(), "Checking methods", most_workers)
 
-    marks, notes = {}, {}
+    marks: dict[str, Mark] = {}
+    notes: dict[str, None] = {}
     for key, stage in stages.items():
         name = f'the {methods[key].kind} "{methods[key].name}"'
         failure = failures.get(stage.key)

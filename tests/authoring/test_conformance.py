@@ -24,6 +24,7 @@ from adaptbench import (
     feature_step,
 )
 from adaptbench.testing import ADVICE, assert_conforms, fault_in
+from adaptbench_plugins.adaptation.fmllr import Affine
 from adaptbench_plugins.adaptation.map import Map
 from adaptbench_plugins.conditions.poison import Poison
 from adaptbench_plugins.models.gmm import Gmm
@@ -246,6 +247,25 @@ class MisspeltCorruption(Condition):
 class UnseededAttackers(Poison):
     def intruders(self, likeness, rng):
         return np.random.default_rng().random(len(likeness)) < 0.5
+
+
+@fails("ratio")
+class CompensatesOneSide(Adaptation):
+    def estimate(self, speakers, utterances, context):
+        return list(speakers)
+
+    def compensate(self, speaker, compensation, context):
+        shift = float(speaker is not compensation)
+        return Speaker(speaker.model.with_means(speaker.model.gaussians.means + shift))
+
+
+def test_a_feature_transform_for_each_utterance_keeps_the_ratio_even():
+    class Stretch(Adaptation):
+        def for_utterance(self, speaker, utterance, context):
+            size = utterance.features.dimension
+            return Speaker(speaker.model, None, (Affine(0.5 * np.eye(size, size + 1)),))
+
+    assert_conforms(Stretch, companions=())
 
 
 @pytest.mark.parametrize(("method", "check"), PLANTED)

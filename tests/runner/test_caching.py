@@ -84,7 +84,7 @@ def test_editing_a_plugin_or_its_helper_reruns_exactly_what_depends_on_it(tmp_pa
     for file, text in ((helper, "SHARE = 0.2\n"), (plugin, PLUGIN.replace("+", "-"))):
         file.write_text(text)
         abouts, after = again()
-        assert abouts == {"adaptation shift", "checking shift", *DOWNSTREAM}
+        assert abouts == {"adaptation shift", *DOWNSTREAM}
         assert not np.array_equal(before, after)
         before = after
 

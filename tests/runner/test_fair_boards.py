@@ -1,11 +1,8 @@
 """A run checks other people's methods, and a loaded system refuses another version of them."""
 
-import numpy as np
 import pytest
 
-from adaptbench import Adaptation, InputError, Speaker, load_system
-from adaptbench.testing import fault_in
-from adaptbench_plugins.adaptation.fmllr import Affine
+from adaptbench import InputError, load_system
 from adaptbench_plugins.scoring.llr import Llr
 from small_runs import computed_stages, run, small_suite, without_html
 
@@ -54,7 +51,7 @@ def test_methods_that_depend_on_their_batch_or_on_earlier_calls_are_not_ranked(t
         frontends={"plain": "mfcc", "pooled": ["mfcc", "pooled-mean"]},
         scorings={name: name for name in ("llr", "honest", "over-speakers", "over-utterances", "remembers")},
     )
-    options = {"plugins": [tmp_path / "mine.py"], "quiet": False}
+    options = {"plugins": [tmp_path / "mine.py"], "quiet": False, "checked": True}
     board = run(suite, tmp_path / "run", **options).leaderboard()
     ranked = board.dropna(subset="rank")
     assert (set(ranked["frontend"]), set(ranked["scoring"])) == ({"plain"}, {"llr", "honest"})
@@ -63,28 +60,6 @@ def test_methods_that_depend_on_their_batch_or_on_earlier_calls_are_not_ranked(t
     with computed_stages() as abouts:
         assert run(suite, tmp_path / "run", **options).leaderboard().equals(board)
     assert abouts == []
-
-
-def test_a_check_finds_a_transform_that_reaches_one_side_of_the_ratio_only():
-    class Stretch(Adaptation):
-        def for_utterance(self, speaker, utterance, context):
-            size = utterance.features.dimension
-            return Speaker(speaker.model, None, (Affine(0.5 * np.eye(size, size + 1)),))
-
-    class OneSided(Stretch):
-        """Tells the background from its equal by its identity."""
-
-        tasks = ("verification",)
-
-        def estimate(self, speakers, utterances, context):
-            return [speakers[0]] * len(speakers)
-
-        def compensate(self, speaker, compensation, context):
-            shift = float(speaker is not compensation)
-            return Speaker(speaker.model.with_means(speaker.model.gaussians.means + shift))
-
-    assert fault_in(Stretch) is None
-    assert fault_in(OneSided).check == "ratio"
 
 
 AXES = """

@@ -144,7 +144,7 @@ def test_a_notebook_sets_a_modules_constant(tmp_path, jobs):
 
 
 def test_a_plugins_own_scratch_files_are_no_inputs(tmp_path):
-    body = "soundfile.write(HERE / 's.wav', [0.0] * len(tests), 99); value = soundfile.read(HERE / 's.wav')[0][0]"
+    body = "soundfile.write(HERE / 's.au', [0.0] * 3, 99); value = soundfile.read(HERE / 's.au')[0][0]"
     (tmp_path / "plugin.py").write_text(PLUGIN.format(top="", body=body))
     constant_of(tmp_path)
     assert constant_of(tmp_path) == (0, set())
@@ -251,7 +251,6 @@ def test_after_random_edits_a_rerun_equals_a_run_from_an_empty_cache(tmp_path, m
         result = run(suite, tmp_path / "run", plugins=[tmp_path / "plugin.py"])
         return None if result.failed else scores_of(result)
 
-    monkeypatch.setattr("adaptbench.runner.unfair_cells", lambda *_: {})  # which takes most of the time
     truths = {}
     for editor in chance.sample(editors * 2, 10):
         state[editor] = 1 - state[editor]

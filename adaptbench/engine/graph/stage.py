@@ -99,7 +99,9 @@ class Graph:
         if key not in self.stages:
             needs = tuple(node for node in met.values() if isinstance(node, Stage))
             defined = tuple(node for node in met.values() if isinstance(node, Defined))
-            codes = frozenset[Code]().union(*(each.codes for each in (*defined, *needs)))
+            codes = frozenset[Code]().union(
+                *(each.codes for each in defined), *(each.codes for each in needs)
+            )
             declared = ChainMap(
                 {str(path): self.keys.stamp(path) for path in reads if path},
                 *(node.stamps for node in met.values() if isinstance(node, Declared)),

@@ -102,7 +102,7 @@ class LocalWorkers(Workers):
         self._idle: list[Connection] = []
         self._running: dict[Connection, Stage[Any]] = {}
         self._deaths: Counter[str] = Counter()
-        self._cleanup.callback(lambda: [self._stop(pipe) for pipe in list(self._processes)])
+        self._cleanup.callback(self._stop_all)
 
     def begin(self, graph: Graph, most_workers: int | None) -> None:
         import loky
@@ -158,6 +158,10 @@ class LocalWorkers(Workers):
             process.start()
         self._processes[ours] = process
         return cast(Connection, ours)
+
+    def _stop_all(self) -> None:
+        for pipe in list(self._processes):
+            self._stop(pipe)
 
     def _stop(self, pipe: Connection) -> None:
         from loky.backend.utils import kill_process_tree

@@ -1,7 +1,7 @@
 """Suites and corpora that run in a fraction of a second, and ways to run and watch them."""
 
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from unittest import mock
 
@@ -74,8 +74,11 @@ def small_suite(**tables):
     }
 
 
-def run(suite, out, **options):
-    return adaptbench.run(suite, out=out, **{"jobs": 0, "quiet": True, **options})
+def run(suite, out, checked=False, **options):
+    """Unless `checked`, a test's own methods are not tried on other speech, which they might record."""
+    unchecked = mock.patch.object(import_module("adaptbench.runner"), "unfair_cells", return_value={})
+    with nullcontext() if checked else unchecked:
+        return adaptbench.run(suite, out=out, **{"jobs": 0, "quiet": True, **options})
 
 
 def scores_of(result):

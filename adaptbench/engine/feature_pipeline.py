@@ -12,7 +12,7 @@ import numpy as np
 from adaptbench.base import Ints, State, Unsuitable
 from adaptbench.data import Audio, Features, Speech
 from adaptbench.engine.graph import Graph, Stage
-from adaptbench.engine.shards import Excerpt, Shard
+from adaptbench.engine.shards import FEATURE_BYTES, Excerpt, Shard
 from adaptbench.methods import (
     Background,
     Condition,
@@ -73,13 +73,14 @@ class FeaturePipeline:
         draws = Draws(
             shard.utterance_ids, shard.session_ids, str(self.seed), donors, speakers, [*map(int, positions)]
         )
-        return self.graph.stage(names_in(chain), _corrupt, stage, chain, draws)
+        return self.graph.stage(names_in(chain), _corrupt, stage, chain, draws, size=stage.size)
 
     def _processed(self, stage: Stage[Any], shard: Shard, steps: tuple[Step, ...]) -> Stage[Any]:
         chain = FrontEndChain.chain([step for step, _ in steps])
         pools = self.pooled and chain.pools_sessions
         sessions = np.unique(shard.pools, return_inverse=True)[1] if pools else None
-        return self.graph.stage(names_in(chain), _process, stage, steps, sessions)
+        size = min(stage.size, shard.seconds * FEATURE_BYTES)
+        return self.graph.stage(names_in(chain), _process, stage, steps, sessions, size=size)
 
 
 def with_extractor_changed(

@@ -19,6 +19,9 @@ from adaptbench.engine.graph import Graph, Stage
 from adaptbench.engine.intake import Corpus, Session
 from adaptbench.methods import CorpusSource
 
+FEATURE_BYTES = 12_000
+"""What a second of features takes, for estimates: between cepstra alone and cepstra with their deltas."""
+
 _SHARD_SECONDS = 600
 # An embedding has no length, so a count bounds its shards instead.
 _LEAST_CLIP_SECONDS = 0.1
@@ -34,6 +37,7 @@ class Shard:
     session_ids: tuple[str, ...]
     pools: tuple[str, ...]
     """A front-end may pool the utterances that have the same one. Usually it is their session."""
+    seconds: Seconds
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,10 +83,17 @@ class ShardIndex:
     def _add_shard(self, corpus: Corpus, clips: list[Clip], number: int) -> None:
         utterances = [clip.utterance for clip in clips]
         meaning = corpus.ready_made or self._rate
-        keyed_by = (" ".join(clip.digest for clip in clips), meaning)
-        stage = self._graph.stage("reading", _read, corpus.source, utterances, meaning, keyed_by=keyed_by)
+        reader = type(corpus.source) if corpus.source.overrides(CorpusSource, "read") else None
+        stage = self._graph.stage(
+            "reading",
+            _read,
+            *(corpus.source, utterances, meaning),
+            keyed_by=(" ".join(clip.digest for clip in clips), meaning, reader),
+            reads=(each.path for each in utterances),
+            size=seconds_in(clips) * (FEATURE_BYTES if corpus.ready_made else 4 * self._rate),
+        )
         sessions = tuple(f"{each.speaker}/{number}" for each in utterances)
-        shard = Shard(stage, tuple(each.id for each in utterances), sessions, sessions)
+        shard = Shard(stage, tuple(each.id for each in utterances), sessions, sessions, seconds_in(clips))
         self._places.update({id(clip): (shard, row) for row, clip in enumerate(clips)})
 
     def excerpt(self, parts: Sequence[Sequence[Clip]]) -> Excerpt:

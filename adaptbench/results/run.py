@@ -66,6 +66,11 @@ class Run:
             f"{self._folder} no longer holds this run. To keep several, give each its own `out`."
         )
 
+    def moved_to(self, folder: Path) -> "Run":
+        """This run, with all that it has read so far, once its folder has been renamed."""
+        self._folder = folder
+        return self
+
     @cached_property
     def results(self) -> pd.DataFrame:
         """A row per cell, seed, fold and step."""

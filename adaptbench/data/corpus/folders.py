@@ -1,12 +1,12 @@
 """The utterances in a folder, labelled by a pattern."""
 
-import os
 import re
 import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 
 from adaptbench.base import InputError, counted, listing
+from adaptbench.base.files import files_under
 from adaptbench.data.corpus.matrices import MATRIX_SUFFIXES
 from adaptbench.data.corpus.order import natural
 from adaptbench.data.corpus.pattern import Pattern
@@ -20,7 +20,7 @@ _HIDDEN = (".", "__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+f
 def read_folder(root: Path, pattern: Pattern, note: Callable[[str], None]) -> list[Utterance]:
     """An utterance for each audio or feature file that fits. Its ID is its path within the folder."""
     utterances, missed = [], []
-    for name, path in _files(root, "", ()):
+    for name, path in _files(root):
         # Without its suffix first, so that "{speaker}_{session}" does not take "1.wav" for a session.
         if fields := pattern.match(name.rpartition(".")[0]) or pattern.match(name):
             speaker, session = fields.pop("speaker"), fields.pop("session", "")
@@ -47,20 +47,11 @@ def _shape(name: str) -> str:
     return "*/" * name.count("/") + re.sub(r"[^-_. ]+", "*", stem) + f".{suffix}"
 
 
-def _files(folder: Path, prefix: str, above: tuple[str, ...]) -> list[tuple[str, Path]]:
-    real = os.path.realpath(folder)
-    if real in above:  # a link back up the tree
-        return []
+def _files(folder: Path) -> list[tuple[str, Path]]:
     try:
-        with os.scandir(folder) as scan:
-            entries = [entry for entry in scan if not entry.name.startswith(_HIDDEN)]
+        found = [
+            (name, path) for name, path in files_under(folder, _HIDDEN) if name.lower().endswith(_SUFFIXES)
+        ]
     except OSError as error:
-        raise InputError(f"{folder} cannot be listed: {error.strerror}.") from None
-    files = []
-    for entry in entries:
-        name = prefix + unicodedata.normalize("NFC", entry.name)
-        if entry.is_dir():
-            files += _files(folder / entry.name, f"{name}/", (*above, real))
-        elif name.lower().endswith(_SUFFIXES):
-            files.append((name, folder / entry.name))
-    return files
+        raise InputError(f"{error.filename} cannot be listed: {error.strerror}.") from None
+    return [(unicodedata.normalize("NFC", name), path) for name, path in found]

@@ -52,7 +52,13 @@ def check(
 
     chunks = list(_chunks(in_file_order(unknown)))
     stages = [
-        graph.stage("checking recordings", _check_chunk, source, chunk, keyed_by=_state(source, chunk, graph))
+        graph.stage(
+            "checking recordings",
+            _check_chunk,
+            *(source, chunk),
+            keyed_by=_state(source, chunk, graph),
+            reads=(each.path for each in chunk),
+        )
         for chunk in chunks
     ]
     for chunk, (columns, prints, bounds) in zip(chunks, evaluate(stages) if stages else [], strict=True):
@@ -87,18 +93,13 @@ def _state(source: CorpusSource, chunk: list[Utterance], graph: Graph) -> Any:
     ]
     own_reader = source.overrides(CorpusSource, "read")
     if own_reader:
-        state += [graph.keys.of(source), chunk]
-    return xxhash.xxh3_128_hexdigest(ascii(state).encode())
+        state.append(chunk)
+    return xxhash.xxh3_128_hexdigest(ascii(state).encode()), source if own_reader else None
 
 
 def _stamp(utterance: Utterance, graph: Graph) -> object:
-    if utterance.path is not None:
-        name = os.fspath(utterance.path)
-        try:
-            status = os.stat(name)  # noqa: PTH116
-            return name, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-        except OSError:
-            pass
+    if utterance.path is not None and (stamp := graph.keys.stamp(utterance.path)):
+        return os.fspath(utterance.path), *stamp
     return graph.keys.run_token  # nothing would tell us of a change
 
 

@@ -1,6 +1,6 @@
 """A run's metrics on groups of its test clips, such as each gender's or each device's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
@@ -138,6 +138,18 @@ def by_group(
             **_with_interval(f"minus_{baseline.name}", own, "any"), **{f"p_{baseline.name}": p}
         )
     return rows.assign(caveats=" ".join(standings.caveats))
+
+
+def in_group(standings: "Standings", system: RankedSystem, group: Mapping[str, str]) -> Estimate:
+    """(1, conditions, listed steps): the metric that ranks, on the clips that have these values."""
+    groups = Groups.of(standings.run, list(group))
+    if dict(group) not in (known := groups.labels.to_dict("records")):
+        raise InputError(f"{standings.run.folder} has no group {dict(group)}. It has {listing(known)}.")
+    number = known.index(dict(group))
+    figures = _figures(standings, system, groups, PLACES)[number, 0]
+    return Estimate(
+        figures.reshape(1, len(standings.conditions), -1, figures.shape[-1]), groups.speakers[number]
+    )
 
 
 def _with_interval(name: str, groups: Sequence[Estimate], span: Any) -> dict[str, Floats]:

@@ -8,6 +8,7 @@ import pytest
 
 import adaptbench
 from adaptbench import InputError, seeded
+from adaptbench.results.groups import in_group
 from adaptbench.stats import Estimate, holm, speaker_weights
 from adaptbench.stats.gaps import gaps
 from planted_logins import voices, write_table
@@ -130,3 +131,29 @@ def test_an_absent_gap_in_skewed_rates_is_reported_in_at_most_one_repeat_of_twen
     smallest = p_values.max(axis=1) if len(sizes) == 2 else [holm(each).min() for each in p_values]
     print(sizes, np.mean(np.array(smallest) < 0.05))
     assert np.mean(np.array(smallest) < 0.05) <= 0.05
+
+
+def test_one_groups_estimate_is_its_row_of_the_leaderboard(result):
+    standings = result.standings()
+    found = in_group(standings, standings.find("mean"), {"region": "north"})
+    rows = result.leaderboard(by=["region", "step"]).query("region == 'north' and adaptation == 'mean'")
+    np.testing.assert_allclose(
+        [found.value[0, 0], found.interval("fraction")[1][0, 0]], rows[["frr", "frr_high"]].T
+    )
+
+
+def test_a_metric_that_is_not_installed_is_split_too(tmp_path):
+    class MeanScore(adaptbench.Metric):
+        shift: float = 0
+
+        def measure(self, outcomes, weights):
+            return self.shift + outcomes.mean(outcomes["score"], outcomes["target"], weights)
+
+    table = pd.read_csv(path := write_table(tmp_path, voices()))
+    table.assign(side=table["speaker"] % 2).to_csv(path, index=False)
+    suite = {"corpus": {"path": str(path)}, "metrics": [MeanScore(shift=3)], "frontends": {"raw": []}}
+    suite |= {"models": {"t": "template"}, "adaptations": {"m": "incremental"}, "scorings": {"c": "cosine"}}
+    result = run(suite, tmp_path / "run")
+    expected = 3 + result.scores().query("target and step > 0").groupby("side")["score"].mean()
+    np.testing.assert_allclose(table_of(result, "Results by side")["mean-score"], expected, rtol=1e-6)
+    np.testing.assert_allclose(result.leaderboard(by="side")["mean_score"], expected, rtol=1e-6)

@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from adaptbench import Floats, InputError, Outcomes
+from adaptbench import Floats, InputError, Metric, Outcomes
 from adaptbench.report import INTERVALS, Block, Column, Digits, Entry, ReportTable, labels
 from adaptbench.results import MetricInfo, RankedSystem, Standings
 from adaptbench.stats import Estimate, speaker_weights
@@ -45,9 +45,13 @@ def made_worse(standings: Standings) -> Iterator[Block]:
     """How many speakers each system left worse off than they were before it adapted."""
     if standings.steps == 1 or standings.record["timeline"]["test_set_changes"]:
         return
+    try:
+        metric = standings.run.method_of(standings.metric)
+    except InputError:  # a folder of format 1 makes its sections when it is read, perhaps without the plugin
+        return
     changes = {}
     for system, last in zip(standings.complete, standings.by_speaker(), strict=False):
-        change = standings.metric.sign * (last - _at_the_start(standings, system)).round(9)
+        change = standings.metric.sign * (last - _at_the_start(standings, system, metric)).round(9)
         if np.nansum(np.abs(change)):
             changes[system] = change
     if not changes:
@@ -77,9 +81,9 @@ def made_worse(standings: Standings) -> Iterator[Block]:
     yield ReportTable("Speakers whom adaptation made worse", columns, notes, names)
 
 
-def _at_the_start(standings: Standings, system: RankedSystem) -> Floats:
+def _at_the_start(standings: Standings, system: RankedSystem, metric: Metric) -> Floats:
     """(speakers,): as `Standings.by_speaker`, at step 0."""
-    metric, count = standings.run.method_of(standings.metric), len(standings.record["speakers"])
+    count = len(standings.record["speakers"])
     sums, counts, plain = np.zeros(count), np.zeros(count), np.ones((1, count))
     for outcomes in at_step(standings, system, 0):
         order = np.argsort(outcomes.speaker, kind="stable")

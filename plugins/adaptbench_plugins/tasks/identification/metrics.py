@@ -52,25 +52,15 @@ class Dir(_Rate):
     columns = ("chosen", "accepted", "target")
     higher_is_better = True
 
-    @property
-    def remark(self) -> str:
-        return (
-            "DIR, the detection and identification rate, is the share of members' clips given the right name."
-        )
-
     def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
         return 1 - _missed(outcomes, outcomes["accepted"], weights)
 
 
 class GuestFar(_Rate):
-    """The share of guests' clips that are taken for some member, at `protocol.threshold`."""
+    """False accept rate: the share of guests' clips that are taken for some member."""
 
     title = "Guest FAR"
     columns = ("accepted", "guest")
-
-    @property
-    def remark(self) -> str:
-        return "Guest FAR is the share of guests' clips that are taken for a member."
 
     def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
         visits = outcomes.take(np.flatnonzero(outcomes["guest"]))

@@ -1,11 +1,13 @@
 """The report's tables on the fixed threshold: what it gave, what its promise costs, and what to ship."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
 from adaptbench import Floats, Metric, Outcomes
+from adaptbench.base import listing
 from adaptbench.report import INTERVALS, Block, Column, Digits, Entry, ReportTable, labels, step_chart
 from adaptbench.results import DeployedParts, MetricInfo, RankedSystem, Standings
 from adaptbench.stats import tolerance_margin
@@ -34,7 +36,8 @@ def fixed_threshold(
     bars = " Bars are 95% intervals." if standings.has_intervals else ""
     for metric in metrics[:3]:
         caption = f"{metric.title} by step, at the fixed threshold.{bars}"
-        yield from step_chart(standings, metric, f"threshold-{metric.name}", caption)
+        target = 100 * threshold.far if threshold.far and metric is metrics[0] else None
+        yield from step_chart(standings, metric, f"threshold-{metric.name}", caption, target)
 
 
 class _Rows:
@@ -51,7 +54,9 @@ class _Rows:
 
     def table(self, caption: str, columns: Sequence[Column], notes: Sequence[str]) -> ReportTable:
         standings, systems = self.standings, [system for _, system in self.places]
-        conditions = labels("Condition", [standings.conditions[number] for number, _ in self.places])
+        conditions = labels(
+            "Condition", [standings.condition_name(standings.conditions[n]) for n, _ in self.places]
+        )
         leading = [
             *([conditions] if len(standings.conditions) > 1 else []),
             labels("/".join(standings.varying), map(standings.row_name, systems)),
@@ -75,11 +80,12 @@ def _outcome(rows: _Rows, metrics: Sequence[MetricInfo], far: float | None, conf
             note = f"Highest: the {metric.title} of the worst step."
             columns.append(Column("Highest", list(map(digits.entry, estimate.value.max(axis=1))), note=note))
     notes = [
-        *(_how_fitted(rows, far, confidence) if far else ()),
+        *([_how_fitted(rows, far, confidence)] if far else []),
         *([INTERVALS] if standings.has_intervals else []),
-        *filter(None, (metric.remark for metric in metrics)),
+        *filter(None, (metric.explanation for metric in metrics)),
     ]
-    return rows.table(f"Errors at the fixed threshold, at the last step ({rows.last})", columns, notes)
+    table = rows.table(f"Errors at the fixed threshold, at the last step ({rows.last})", columns, notes)
+    return replace(table, warnings=list(_warnings(rows, metrics[0], far))) if far else table
 
 
 def _range_of_thresholds(outcomes: Sequence[Outcomes]) -> Entry:
@@ -88,17 +94,28 @@ def _range_of_thresholds(outcomes: Sequence[Outcomes]) -> Entry:
     return Entry(f"{values[0]:.4g}", spread, values[0])
 
 
-def _how_fitted(rows: _Rows, far: float, confidence: float) -> Iterator[str]:
+def _how_fitted(rows: _Rows, far: float, confidence: float) -> str:
     aim = (
         f"so that new speakers meet at most {100 * far:g}% false accepts at every step, with "
         f"{100 * confidence:g}% confidence"
         if confidence
         else f"for {100 * far:g}% false accepts among them at step 0, which new speakers may exceed"
     )
-    yield (
+    return (
         f"Each threshold was fitted on {rows.dev} dev speakers, {aim}. The first fold's is shown, then the "
         "range over folds and seeds. The intervals take it as given."
     )
+
+
+def _warnings(rows: _Rows, metric: MetricInfo, far: float) -> Iterator[str]:
+    standings = rows.standings
+    highest = standings.estimate_of(metric, standings.complete).value.max(axis=(1, 2))
+    if over := [
+        standings.short_name(each)
+        for each, rate in zip(standings.complete, highest, strict=True)
+        if rate > far
+    ]:
+        yield f"At some step the measured {metric.title} is above {100 * far:g}% with {listing(over)}."
     first = next(rows.outcomes())
     dev = min(int((~each.dev["target"]).sum()) for each in first if each.dev)
     tested = rows.standings.record["tested"]

@@ -110,7 +110,7 @@ def _write(
     ran = [repeats for cell, repeats in plan.repeats.items() if not failure_of(plan, cell, failures)]
     write_systems(folder, experiment, workspace.registry, (each.system for some in ran for each in some))
     write_utterances(folder, experiment.utterances, plan.corpus.ready_made)
-    written = load(folder, workspace.registry.given)
+    written = load(folder, workspace.registry.given).measured_by(plan.suite.metrics)
     write_archive(folder / "sections.part", [])
     try:
         sections = [*experiment.task.sections(written.standings()), groups.section(written.standings())]

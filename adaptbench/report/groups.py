@@ -7,7 +7,8 @@ import pandas as pd
 
 from adaptbench.base import InputError, listing
 from adaptbench.report import notes
-from adaptbench.report.document import Column, Document, Entry, ReportTable, Section, labels
+from adaptbench.report.document import Block, Column, Document, Entry, ReportTable, Section, labels
+from adaptbench.report.lineup import Lineup
 from adaptbench.report.wording import Digits, joined, p_value
 from adaptbench.results import Standings
 from adaptbench.results.groups import PLACES, Groups, by_group
@@ -20,14 +21,15 @@ _MARK = "g"
 
 def report(runs: Mapping[str, Standings], by: Sequence[str], against: Sequence[str]) -> Document:
     """A table for each run."""
-    tables, answers, caveats = [], [], []
+    tables: list[Block] = []
+    answers, caveats, lineup = [], [], Lineup(runs.values())
     for name, standings in runs.items():
         frame, run = by_group(standings, by, against), f"{name}: " if len(runs) > 1 else ""
-        tables.append(_table(standings, frame, by, against))
+        tables += lineup.kept([_table(standings, frame, by, against)], standings)
         answers.append(run + _verdict(standings, frame, by))
         caveats += [run + each for each in notes.caveats(standings)]
     title = ", ".join(runs) if len(runs) > 1 else notes.title(next(iter(runs.values())))
-    return Document(title, [Section("Groups", tables)], " ".join(answers), caveats)
+    return Document(title, [Section("Groups", tables)], " ".join(answers), caveats, lineup.labels)
 
 
 def section(standings: Standings) -> Section:
@@ -80,7 +82,7 @@ def _table(
         digits = Digits.suiting(metric, frame[metric.column].to_numpy())
         marked = zip(entries(metric.column, digits), frame[f"{metric.column}_gap_p"], strict=True)
         own = [replace(entry, marks=_MARK if p < ALPHA else "") for entry, p in marked]
-        columns.append(Column(digits.heading, own, note=metric.remark))
+        columns.append(Column(digits.heading, own, note=metric.explanation))
         for baseline in dict.fromkeys(map(standings.find, against if metric is standings.metric else ())):
             title = f"less {standings.short_name(baseline)}"
             columns.append(Column(title, entries(f"minus_{baseline.name}", digits, "+")))
@@ -96,7 +98,8 @@ def _table(
     if (frame["speakers"] < FEWEST_SPEAKERS).any():
         remarks.append(f"(too few): under {FEWEST_SPEAKERS} speakers, so there is no interval and no test.")
     caption = f"Results by {joined(list(by))}: {notes.title(standings)}"
-    return ReportTable(caption, columns, remarks, list(map(standings.short_name, systems)))
+    key = [line for line in remarks if line.startswith((f"{_MARK}:", "(too few)", notes.INTERVALS))]
+    return ReportTable(caption, columns, remarks, list(map(standings.short_name, systems)), key=key)
 
 
 def _verdict(standings: Standings, frame: pd.DataFrame, by: Sequence[str]) -> str:

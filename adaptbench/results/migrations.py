@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _EARLIER_VALUES: dict[str, dict[str, Any]] = {
     "robust-map": {"centre": "background"},
+    "unsupervised": {"confidence": 0},
     "words": {"spelling": "exact"},
 }
 """By method: the values with which a new parameter does what format 1's systems were trained with."""

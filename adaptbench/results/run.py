@@ -196,6 +196,11 @@ class Run:
             metric = self._built(name, {})
         return self._measure(metric)
 
+    def measured_by(self, metrics: Sequence["Metric"]) -> "Run":
+        """This run, told the suite's metrics themselves: one given in Python cannot be found by its name."""
+        self._methods |= zip(self.metrics, metrics, strict=True)
+        return self
+
     def method_of(self, metric: MetricInfo) -> "Metric":
         """The plugin behind a metric, to measure it on other trials."""
         if metric not in self._methods:

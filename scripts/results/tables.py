@@ -10,14 +10,15 @@ from adaptbench import InputError, Run
 from adaptbench.base import did_you_mean
 from adaptbench.report import Digits, ReportTable
 from adaptbench.report.wording import amount, duration, size
-from adaptbench.results import MetricInfo
+from adaptbench.results import MetricInfo, RankedSystem
+from adaptbench.results.groups import in_group
 from adaptbench.stats import Estimate
 
 Selection = Mapping[str, Any]
 """Some of `_KEYS`. A figure is chosen by those of its table, its row and its column together."""
 Runs = Callable[[str], Run]
 
-_KEYS = ("run", "system", "metric", "condition", "step", "minus", "counter")
+_KEYS = ("run", "system", "metric", "condition", "step", "minus", "counter", "group")
 _COSTS = {"state_bytes": size, "update_seconds": duration}
 
 
@@ -96,12 +97,18 @@ def _figure(chosen: Selection, runs: Runs) -> Figure | str:
 
     if name := chosen.get("counter"):
         return _COSTS.get(name, amount)(float(standings.column(name, systems)[0][places].mean()))
-    estimate = standings.estimate_of(standings.metric, systems)
+
+    def estimate_of(system: RankedSystem) -> Estimate:
+        if "group" in chosen:
+            return in_group(standings, system, chosen["group"])
+        return standings.estimate_of(standings.metric, [system])
+
+    estimate = estimate_of(systems[0])
     if "minus" in chosen:
         baseline = standings.find(chosen["minus"])
         if baseline is systems[0]:
             return ""
-        estimate -= standings.estimate_of(standings.metric, [baseline])
+        estimate -= estimate_of(baseline)
     return Figure(standings.metric, estimate[0][places].mean(0, 1), "minus" in chosen)
 
 

@@ -55,7 +55,9 @@ def heard(utterances: list[Utterance]) -> Speech:
 
 def recognise(method: Adaptation, speech: Speech, context: Context) -> None:
     words = [replace(speech.take([number]), labels=None) for number in range(len(speech))]
-    speakers = [method.for_utterance(Speaker(context.model), word, context) for word in words]
+    plain = Speaker(context.model)
+    found = method.estimate([plain] * len(words), words, context)
+    speakers = [method.compensate(plain, each, context) for each in found]
     Viterbi().transcribe(speakers, words, context)
 
 
@@ -63,6 +65,7 @@ def main() -> None:
     tested, *others = (list(own) for _, own in groupby(CORPUS.utterances(print), lambda each: each.speaker))
     background = BackgroundInMemory([[heard(own)] for own in others])
     model, short, long = Hmm(frames_per_component=15).train(background), heard(tested[:10]), heard(tested)
+    batch = heard(tested[:64])  # as many test utterances as a run hands over at once
     print(f"CPU milliseconds, with {len(model.gaussians)} Gaussians")
     print(
         f"{'':22}", *(f"{title:>18}" for title in ("update, 10 words", "update, 100 words", "test, a word"))
@@ -72,7 +75,7 @@ def main() -> None:
         costs = [
             cpu_seconds(partial(method.update, Speaker(model), each, context))[0] for each in (short, long)
         ]
-        costs.append(cpu_seconds(partial(recognise, method, short, context))[0] / len(short))
+        costs.append(cpu_seconds(partial(recognise, method, batch, context))[0] / len(batch))
         print(f"{name:22}", *(f"{1000 * cost:18.1f}" for cost in costs))
 
 

@@ -1,12 +1,14 @@
 """`scope = "session"` adapts on one speaker's one test session, without labels, and keeps nothing."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 import pytest
 
-from adaptbench import Adaptation, InputError, Unsuitable
+from adaptbench import Adaptation, Context, InputError, Speaker, Unsuitable
 from adaptbench_plugins.adaptation.mllr import Mllr
+from planted_hmms import draw_speech, planted_hmms, sentences
 from small_runs import run, small_suite
 
 SUITE = {
@@ -47,3 +49,18 @@ def test_verification_refuses_it(tmp_path):
 def test_a_chain_has_one_scope_at_test_time():
     with pytest.raises(Unsuitable, match="not both"):
         Adaptation.chain([Mllr(scope="session"), Mllr(scope="utterance")])
+
+
+@pytest.mark.parametrize("variances", [False, True])
+def test_utterances_adapted_to_side_by_side_get_what_they_get_alone(variances):
+    rng = np.random.default_rng(1)
+    model = planted_hmms(rng, components=2)
+    speech, _ = draw_speech(model.with_means(model.gaussians.means + 0.4), sentences(rng, 8, most=1), rng)
+    utterances = [replace(speech.take([number]), labels=None) for number in range(len(speech))]
+    method, plain, context = Mllr(scope="utterance", variances=variances), Speaker(model), Context(model)
+    for utterance, found in zip(utterances, method.estimate([plain] * 8, utterances, context), strict=True):
+        alone = method.for_utterance(plain, utterance, context).model.gaussians
+        together = method.compensate(plain, found, context).model.gaussians
+        assert together.means == pytest.approx(alone.means, abs=1e-3)
+        assert together.variances == pytest.approx(alone.variances, abs=1e-3)
+        assert alone.means != pytest.approx(model.gaussians.means, abs=1e-2)

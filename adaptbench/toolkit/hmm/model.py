@@ -12,7 +12,7 @@ from adaptbench.base import Floats, Ints, owners, sum_by_utterance
 from adaptbench.data import Speech
 from adaptbench.methods import DecoderInput
 from adaptbench.toolkit.gmm import AcousticModel, Covariance, Statistics
-from adaptbench.toolkit.hmm.alignment import Batch, in_pieces, transcribed_batches
+from adaptbench.toolkit.hmm.alignment import Batch, TranscriptGroup, in_pieces, transcribed_batches
 from adaptbench.toolkit.hmm.beam import BeamSearch
 from adaptbench.toolkit.hmm.emissions import Emissions
 from adaptbench.toolkit.hmm.forward import Occupancy, forward_backward
@@ -98,16 +98,30 @@ class HmmSet(AcousticModel):
     def statistics(self, speech: Speech, second: Covariance | None = None) -> Statistics:
         return self.expected(speech, second)[0]
 
+    def statistics_by_utterance(self, speech: Speech, second: Covariance | None) -> Iterator[Statistics]:
+        """Each utterance's `statistics`, without its log-likelihood, from one search for them all."""
+        offsets, speech = self.select(speech).features.offsets, self._alignable(speech)
+        wanted = replace(self._emissions.expansion, products=second)
+        found: list[list[tuple[Ints, Floats]]] = [[] for _ in offsets[1:]]
+        for group, posteriors in self._posteriors(speech):
+            for column, rows in enumerate(group.rows.T):
+                sums = (
+                    posteriors[:, column :: group.rows.shape[1]].copy() @ wanted.terms(speech.frames[rows]).T
+                )
+                found[np.searchsorted(offsets, rows[0], "right") - 1].append((group.mixtures.gaussians, sums))
+        for pieces in found:
+            total = np.zeros((len(self.gaussians), wanted.size))
+            for gaussians, sums in pieces:
+                total[gaussians] += sums
+            yield wanted.statistics(total, 0.0)
+
     def averaged(self, speech: Speech, values: Floats) -> Floats:
         """(frames, columns): the Gaussians' rows of `values`, summed with each frame's posteriors."""
         speech, values = self._alignable(speech), values.astype(np.float32)
         result = np.zeros((len(speech.frames), values.shape[1]), np.float32)
-        for batch, occupancy in self._occupancies(speech):
-            occupancy.posteriors[:, batch.network.nodes_of(UNKNOWN)] = 0
-            for group in batch.groups:
-                posteriors = group.by_gaussian(occupancy.posteriors, speech.weights)
-                own = posteriors.T @ values[group.mixtures.gaussians]
-                result[group.rows[group.real]] = own[group.real.ravel()]
+        for group, posteriors in self._posteriors(speech):
+            own = posteriors.T @ values[group.mixtures.gaussians]
+            result[group.rows[group.real]] = own[group.real.ravel()]
         return result
 
     def re_estimated(self, speech: Speech) -> tuple[Self, Statistics]:
@@ -194,6 +208,12 @@ class HmmSet(AcousticModel):
         starts = [offset + start for offset, own in zip(offsets, pieces, strict=False) for start, _ in own]
         features = replace(speech.features, offsets=np.array([*starts, offsets[-1]]), sessions=None)
         return Speech(features, tuple(words for own in pieces for _, words in own), speech.weights)
+
+    def _posteriors(self, speech: Speech) -> Iterator[tuple[TranscriptGroup, Floats]]:
+        for batch, occupancy in self._occupancies(speech):
+            occupancy.posteriors[:, batch.network.nodes_of(UNKNOWN)] = 0
+            for group in batch.groups:
+                yield group, group.by_gaussian(occupancy.posteriors, speech.weights)
 
     def _occupancies(self, speech: Speech) -> Iterator[tuple[Batch, Occupancy]]:
         for batch in transcribed_batches(self._emissions, self._networks(speech), speech.features):

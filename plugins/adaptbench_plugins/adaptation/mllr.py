@@ -1,5 +1,6 @@
 """Maximum-likelihood linear regression."""
 
+from collections.abc import Sequence
 from itertools import combinations
 from typing import Annotated, Literal, Self
 
@@ -85,6 +86,16 @@ class Mllr(Scoped):
             model = model.with_gaussians(gaussians)
         context.count("mllr_backoffs", backoffs)
         return Speaker(model, seen)
+
+    def each_adapted(self, parts: Sequence[Speech], context: Context) -> list[Speaker]:
+        if self.passes > 1 or any(len(part) > 1 for part in parts):
+            return super().each_adapted(parts, context)
+        model, classes, found = context.model, self._classes(context.model), []
+        for seen in model.statistics_by_utterance(Speech.join(parts), "diagonal" if self.variances else None):
+            gaussians, backoffs = self._fitted(model.gaussians, seen, classes, parts[0].features.description)
+            context.count("mllr_backoffs", backoffs)
+            found.append(Speaker(model.with_gaussians(gaussians)))
+        return found
 
     def _classes(self, model: AcousticModel) -> list[Ints]:
         """The Gaussians of every class, a class before those within it."""

@@ -1,12 +1,15 @@
 """Adaptations that can be estimated from a speaker's earlier sessions, or from the test speech itself."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import ClassVar, Literal
+from itertools import groupby
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
 from adaptbench import AcousticModel, Adaptation, Context, Speaker, Speech, State
+from adaptbench.toolkit.hmm import HmmSet
 
 
 class Scoped(Adaptation, ABC):
@@ -34,6 +37,10 @@ class Scoped(Adaptation, ABC):
     def adapted(self, speech: Speech, state: State, context: Context) -> Speaker:
         """`context.model` adapted to `speech`, and to the earlier speech that `state` remembers."""
 
+    def each_adapted(self, parts: Sequence[Speech], context: Context) -> list[Speaker]:
+        """HMMs `adapted` to each part alone. Override it to search them side by side, which is faster."""
+        return [self.adapted(part, None, context) for part in parts]
+
     def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
         return self.adapted(session, speaker.state, context) if self.follows_speakers else speaker
 
@@ -41,7 +48,25 @@ class Scoped(Adaptation, ABC):
         if not self.per_utterance:
             return speaker
         own = self.adapted(speaker.transformed(utterance), None, replace(context, model=speaker.model))
-        return replace(speaker, model=own.model, transforms=speaker.transforms + own.transforms)
+        return self.compensate(speaker, own, context)
+
+    def estimate(
+        self, speakers: Sequence[Speaker], utterances: Sequence[Speech], context: Context
+    ) -> Sequence[Any]:
+        if not (self.per_utterance and isinstance(context.model, HmmSet)):
+            return utterances  # in verification, each claimed speaker is adapted to the utterance in turn
+        found = []
+        for model, own in groupby(zip(speakers, utterances, strict=True), lambda pair: pair[0].model):
+            parts = [speaker.transformed(utterance) for speaker, utterance in own]
+            found += self.each_adapted(parts, replace(context, model=model))
+        return found
+
+    def compensate(self, speaker: Speaker, compensation: Speaker | Speech, context: Context) -> Speaker:
+        if isinstance(compensation, Speech):
+            return self.for_utterance(speaker, compensation, context)
+        return replace(
+            speaker, model=compensation.model, transforms=speaker.transforms + compensation.transforms
+        )
 
 
 def total_log_likelihood(model: AcousticModel, speech: Speech) -> float:

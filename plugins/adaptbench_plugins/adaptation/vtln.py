@@ -1,6 +1,8 @@
 """Vocal-tract length normalisation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Self
 
 import numpy as np
@@ -18,9 +20,11 @@ from adaptbench import (
     State,
     Unsuitable,
 )
-from adaptbench.base import sum_by_utterance
+from adaptbench.base import offsets_of, sum_by_utterance
 from adaptbench.toolkit.hmm import HmmSet
 from adaptbench_plugins.adaptation.scoped import Scoped
+
+_SECONDS_AT_ONCE = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,11 +86,29 @@ class Vtln(Scoped):
             raise Unsuitable("vtln chooses the extractor's `warp`, so leave that at 1.")
 
     def adapted(self, speech: Speech, state: State, context: Context) -> Speaker:
-        model, factors = context.model, self.factors
-        warped = model.select(Speech.join([Warp(factor).apply(speech) for factor in factors.tolist()]))
+        (totals,) = self._totals([speech], context.model)
+        return self._chosen(totals + (0 if state is None else state), context)
+
+    def each_adapted(self, parts: Sequence[Speech], context: Context) -> list[Speaker]:
+        seconds = [len(part.frames) / part.features.description.frame_rate for part in parts]
+        together = groupby(
+            zip(parts, np.cumsum(seconds), strict=True), lambda pair: pair[1] // _SECONDS_AT_ONCE
+        )
+        return [
+            self._chosen(totals, context)
+            for _, some in together
+            for totals in self._totals([part for part, _ in some], context.model)
+        ]
+
+    def _totals(self, parts: Sequence[Speech], model: HmmSet) -> Floats:
+        """(parts, factors): the log-likelihoods."""
+        each = [Warp(factor).apply(part) for part in parts for factor in self.factors.tolist()]
+        warped = model.select(Speech.join(each))
         weighted = model.log_likelihoods(warped) * warped.frame_weights
-        totals = sum_by_utterance(weighted, warped.features.offsets[:: len(speech)])
-        totals += 0 if state is None else state
-        best = int(totals.argmax())
+        bounds = warped.features.offsets[offsets_of([len(one) for one in each])]
+        return sum_by_utterance(weighted, bounds).reshape(len(parts), -1)
+
+    def _chosen(self, totals: Floats, context: Context) -> Speaker:
+        model, factors, best = context.model, self.factors, int(totals.argmax())
         context.count("vtln_at_limit", best in (0, len(factors) - 1))
         return Speaker(model, totals, (Warp(float(factors[best])),))

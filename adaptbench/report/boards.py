@@ -13,7 +13,7 @@ import pandas as pd
 from adaptbench.base import listing
 from adaptbench.report import notes
 from adaptbench.report.document import Column, Entry, ReportTable, labels
-from adaptbench.report.wording import MISSING, Digits, amount, duration, p_value, size
+from adaptbench.report.wording import MISSING, Digits, amount, duration, joined, p_value, size
 from adaptbench.results import MetricInfo, Standings, frames
 from adaptbench.results.standings import marked, name_on, varying_axes
 from adaptbench.stats import ALPHA
@@ -142,7 +142,7 @@ def side_by_side(
         *filter(None, [first.metric.explanation]),
     ]
     split = f" by {' and '.join(by)}" if by else ""
-    caption = _heading(digits) + split + (f": {notes.title(first)}" if not several else "")
+    caption = _heading(digits) + split + f": {joined(list(runs)) if several else notes.title(first)}"
     key = [*_paper_key(runs, by, _baselines(first, against)), *_unlike(runs)]
     return ReportTable(caption, columns, remarks, list(systems), key=key)
 

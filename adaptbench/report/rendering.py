@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from adaptbench.base.errors import StorageError
+from adaptbench.base.files import write_whole
 from adaptbench.report import sections
 from adaptbench.report.document import Document
 from adaptbench.report.formats import latex, markdown, page, terminal
@@ -45,7 +46,7 @@ def export_figures(runs: Mapping[str, Standings], folder: Path, millimetres: flo
             for suffix, content in figures.drawn(
                 chart, list(document.systems), document.caveats, width
             ).items():
-                (path := folder / f"{chart.name}.{suffix}").write_bytes(content)
+                write_whole(path := folder / f"{chart.name}.{suffix}", content)
                 yield path
     except OSError as error:
         raise StorageError(f"Cannot write to {folder}: {error.strerror}.") from error

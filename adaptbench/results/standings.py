@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -61,6 +62,7 @@ class Standings:
             ]
         self.varying = varying_axes(systems) or list(SYSTEM_AXES)
         """The axes that tell the run's systems apart."""
+        self._every = systems
         systems = [each for each in systems if not only or any(has_labels(each, name) for name in only)]
         if not systems:
             raise InputError(f"{run.folder} has none of the chosen systems.")
@@ -127,8 +129,11 @@ class Standings:
         return marked(label, self.condition_marks(label))
 
     def find(self, name: str) -> RankedSystem:
-        try:
+        """Among those shown, or else among all: a baseline need not be shown."""
+        with suppress(InputError):
             return find(name, self.systems)
+        try:
+            return find(name, self._every)
         except InputError as error:
             raise InputError(f"{self.run.folder}: {error}") from None
 

@@ -221,6 +221,9 @@ def test_a_printed_page_keeps_every_column_under_its_heading(browser, visit, wid
     assert all(title in text for title in ("minCllr", "State", "Worst", "Sessions adapted on"))
     headings = [line for line in text.splitlines() if re.match(r"\s*scoring +step", line)]
     assert len(headings) > 1 and " ".join(headings).count("step") >= 12
+    rows = re.compile(r"^ *(?:\d +)?(?:[a-g]|gated|ungated) +\d", re.MULTILINE)
+    above = [page[: first.start()] for page in text.split("\f") if (first := rows.search(page))]
+    assert len(above) > 2 and all("scoring" in each for each in above)
     assert not browser.find_elements("css selector", ".paper")
 
 

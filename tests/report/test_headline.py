@@ -1,6 +1,7 @@
 """Which steps, conditions and systems the headline covers, worked out again from results.parquet."""
 
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,14 @@ class Late(Planted):
     def score(self, speakers, tests, context):
         planted = Planted(gap=3 - 3 * self.start, gain=3.6 * self.start)
         return planted.score(speakers, tests, context)
+
+
+class Erratic(Planted):
+    """Useless for every third speaker, and almost perfect for the rest."""
+
+    def score(self, speakers, tests, context):
+        parts = [Planted(gap=4, friends=friends).score(speakers, tests, context) for friends in (0, 1)]
+        return np.maximum(*parts)
 
 
 def said(*arguments):
@@ -105,6 +114,31 @@ def test_only_keeps_whole_labels(marked):
     table = pd.read_csv(io.StringIO(adaptbench_command("report", marked.folder, *options).stdout))
     assert list(table["scoring"]) == ["gated", "visitor"]
     np.testing.assert_allclose(table["eer"], marked.leaderboard(step=3)["eer"][[0, 2]])
+
+
+def test_a_baseline_need_not_be_among_the_chosen(marked):
+    [minus] = marked.leaderboard(only="gated", against="ungated")["minus_tags/gmm/remember/ungated"]
+    assert minus == pytest.approx(marked.compare("gated", "ungated")["difference"][0])
+
+
+def test_a_speaker_without_errors_does_not_fare_worst(tmp_path):
+    run = planted_run(tmp_path / "run", {"a": {"gap": 4.2}}, conditions={"clean": []})
+    erring = run.standings().by_speaker()[0] > 0
+    assert 0 < erring.sum() < 5
+    listed = said("report", run.folder).partition("fare worst")[2]
+    assert set(re.findall(r"p\d\d", listed)) == set(np.array(run.record["speakers"])[erring])
+
+
+def test_a_tie_that_skips_a_better_system_is_explained(tmp_path):
+    scorings = {"best": {"gap": 2}, "steady": {"gap": 1.8}, "erratic": {"use": Erratic}}
+    run = planted_run(tmp_path / "run", scorings, corpus={"takes": 60}, conditions={"clean": []})
+    assert run.leaderboard().set_index("scoring")["tied"].to_dict() == {
+        "best": True,
+        "steady": False,
+        "erratic": True,
+    }
+    assert list(run.leaderboard()["scoring"]) == list(scorings)
+    assert "erratic is tied with the best although steady" in said("report", run.folder)
 
 
 def test_unknown_steps_systems_and_rules_are_refused(marked, tmp_path):

@@ -1,6 +1,7 @@
 // Charts: Vega-Lite draws each one's specification, for the chosen systems and at the page's width.
 
 const NARROWEST_PANEL = 320;
+const PRINTED_WIDTH = 960; // shrunk to the paper, its type is as small as the tables'
 const AXIS_PIXELS = 58;
 const ERRORS_ONLY = 1; // Vega would warn of each empty layer
 
@@ -80,5 +81,5 @@ addEventListener("resize", () => {
   clearTimeout(resizing);
   resizing = setTimeout(drawCharts, 200);
 });
-addEventListener("beforeprint", () => charts.forEach((chart) => chart.draw(PAPER_PIXELS)));
+addEventListener("beforeprint", () => charts.forEach((chart) => chart.draw(PRINTED_WIDTH)));
 addEventListener("afterprint", drawCharts);

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import groupby
 from typing import Literal
 
@@ -14,6 +15,16 @@ DEFAULT_MILLIMETRES = 121
 """The text of a one-column article, which is narrower than that of any two-column one."""
 _COLUMN_POINTS = 227
 _PADDING_POINTS = 8
+_CHARACTER_POINTS = {
+    char: points
+    for chars, points in {
+        ".,:il": 2.6,
+        " ()[]-jftrs": 3.7,
+        "0123456789aceogz": 4.7,
+        "mw%&@#=+<>_": 7.7,
+    }.items()
+    for char in chars
+}
 _MOST_LINES = 40
 """What fits on a page, with a caption and a note."""
 _ESCAPES = str.maketrans(
@@ -48,7 +59,7 @@ def render(document: Document, millimetres: float | None = None) -> str:
 
 def label_for(caption: str) -> str:
     """Its first words, without those in brackets."""
-    return "-".join(re.findall("[a-z0-9]+", re.sub(r"\(.*?\)", "", caption.lower()))[:7]) or "results"
+    return "-".join(re.findall("[a-z0-9]+", re.sub(r"\(.*?\)", "", caption.lower()))[:10]) or "results"
 
 
 def lines(
@@ -56,6 +67,7 @@ def lines(
 ) -> Iterator[Line]:
     """One float; or several, if no page could hold it. A float can drift away, so each carries the note."""
     room = (millimetres or DEFAULT_MILLIMETRES) * 72.27 / 25.4
+    whole = replace(whole, columns=list(map(_with_readable_labels, whole.columns)))
     table = whole.abridged(_Layout("beside", room).fits)
     layout = _layout_for(table, room)
     bands = table.parts(layout.fits)
@@ -83,6 +95,13 @@ def lines(
         yield None, rf"\end{{{kind}}}" + "\n"
 
 
+def _with_readable_labels(column: Column) -> Column:
+    entries = (
+        [replace(entry, text=readable(entry.text)) for entry in column.entries] if column.is_label else ()
+    )
+    return replace(column, entries=entries or column.entries)
+
+
 def _layout_for(table: ReportTable, room: float) -> "_Layout":
     """Intervals beside their figures; else below them, in bands if need be; else, to stay one table, none."""
     beside, below, nowhere = (_Layout(details, room) for details in ("beside", "below", "nowhere"))
@@ -97,18 +116,29 @@ class _Layout:
     details: Literal["beside", "below", "nowhere"]
     room: float
     """In points."""
+    _widths: dict[int, tuple[Column, float]] = field(default_factory=dict)
 
     def fits(self, columns: Sequence[Column]) -> bool:
         return self.width(columns) <= self.room
 
     def width(self, columns: Sequence[Column]) -> float:
-        return sum(
+        return -_PADDING_POINTS + sum(
             max(_points(", ".join(group)), sum(map(self._column_width, members)))
             for group, members in groupby(columns, lambda column: column.group[-1:])
         )
 
     def _column_width(self, column: Column) -> float:
-        widths = [_points(readable(column.title))]
+        if id(column) not in self._widths:  # the column is kept too, so that no other takes its ID
+            self._widths[id(column)] = column, self._measured(column)
+        return self._widths[id(column)][1]
+
+    def _title(self, column: Column) -> list[str]:
+        """Its lines."""
+        title = readable(column.title)
+        return [title] if self.details == "beside" else re.split("(?<=,) ", title)
+
+    def _measured(self, column: Column) -> float:
+        widths = [_points(line) for line in self._title(column)]
         for entry in column.entries:
             text = _points(entry.text) * (1.15 if entry.best else 1) + 4 * len(entry.marks)
             detail = 0.87 * _points(entry.detail)
@@ -143,7 +173,7 @@ class _Layout:
 
         yield None, rf"\begin{{tabular}}{{@{{}}{''.join(map(alignment, columns))}@{{}}}}" + "\n" + r"\toprule"
         yield from ((None, each) for each in _group_headings(columns))
-        yield None, _row(_text(readable(column.title)) for column in columns) + "\n" + r"\midrule"
+        yield None, _row(_stacked(self._title(column)) for column in columns) + "\n" + r"\midrule"
         for row in rows:
             system = systems[row] if systems else None
             figures = _row(_entry(column.entries[row], self.details == "beside") for column in columns)
@@ -164,16 +194,19 @@ def _group_headings(columns: Sequence[Column]) -> Iterator[str]:
         yield _row(cells) + "".join(rules)
 
 
+def _stacked(lines: Sequence[str]) -> str:
+    text = r"\\".join(map(_text, lines))
+    return rf"\shortstack{{{text}}}" if len(lines) > 1 else text
+
+
 def _row(cells: Iterable[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
+@lru_cache(maxsize=4096)
 def _points(text: str) -> float:
     """About how wide it is in small Computer Modern, erring on the wide side."""
-    return sum(
-        3.6 if char in " .,:()[]-ijlft" else 7.7 if char in "mw%&@#=+<>" or char.isupper() else 4.9
-        for char in text
-    )
+    return sum(_CHARACTER_POINTS.get(char, 7.3 if char.isupper() else 5.2) for char in text)
 
 
 def _entry(entry: Entry, with_detail: bool) -> str:

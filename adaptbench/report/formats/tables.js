@@ -34,6 +34,8 @@ function cutForPaper(table) {
   table.parentElement.after(paper);
   const whole = paper.appendChild(table.cloneNode(true));
   whole.style.width = "min-content";
+  // Browsers leave buttons blank where they repeat a table's headings on the next page.
+  for (const button of whole.querySelectorAll("button")) button.replaceWith(...button.childNodes);
   const cells = [...whole.rows[0].cells];
   const isLabel = cells.map((cell) => cell.classList.contains("label"));
   const widths = cells.map((cell) => cell.offsetWidth + 1);
@@ -47,8 +49,9 @@ function cutForPaper(table) {
     return parts;
   });
   whole.remove();
+  whole.style.width = "";
   for (let part = 1; part <= parts; part++) {
-    for (const row of paper.appendChild(table.cloneNode(true)).rows) {
+    for (const row of paper.appendChild(whole.cloneNode(true)).rows) {
       [...row.cells].forEach((cell, column) => isLabel[column] || partOf[column] === part || cell.remove());
     }
   }

@@ -1,11 +1,11 @@
 """The script that draws the page's charts. It takes over a second to make, so it is made once and kept."""
 
-import os
 from contextlib import suppress
 from importlib import metadata
 
 from platformdirs import user_cache_path
 
+from adaptbench.base.files import replaced_whole
 from adaptbench.report.formats.vegalite import VERSION
 
 
@@ -18,9 +18,8 @@ def vega_script() -> str:
     import vl_convert
 
     script = vl_convert.javascript_bundle(vl_version=VERSION)  # type: ignore[call-arg]
-    partial = kept.with_suffix(f".{os.getpid()}.partial")
     with suppress(OSError):  # without a place to keep it, it is made each time
         kept.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_text(script, encoding="utf-8")
-        partial.replace(kept)
+        with replaced_whole(kept) as file:
+            file.write(script.encode())
     return script

@@ -93,12 +93,12 @@ class WordsExperiment(UtteranceExperiment):
             steps = (step for name in targets for step in portions(self.sessions[name], self.timeline))
             tested += [(word, word in known) for word in said]
             adapted += [(word, word in known) for step in steps for word in _words_in(step)]
-        for words, which, outcome in (
-            (tested, "test words", "every model trained on those gets them wrong"),
-            (adapted, "words to adapt on", "such a model learns nothing from them"),
+        for words, which, outcome, messages in (
+            (tested, "test words", "every model trained on those gets them wrong", self.caveats),
+            (adapted, "words to adapt on", "such a model learns nothing from them", self.notes),
         ):
             if untrained := Counter(word for word, trained in words if not trained):
-                self.notes.append(
+                messages.append(
                     f"{untrained.total()} of {len(words)} {which} are in no training transcript, "
                     f"so {outcome}: {listing(word for word, _ in untrained.most_common())}."
                 )

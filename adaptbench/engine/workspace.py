@@ -17,6 +17,7 @@ from adaptbench.engine.graph.workers import LocalWorkers, ThisProcess, Workers
 from adaptbench.engine.intake import Intake
 from adaptbench.engine.progress import showing_progress
 from adaptbench.registry import Plugin, Registry
+from adaptbench.registry.watch import WATCH
 
 DEFAULT_TIME_LIMIT = 3600.0
 
@@ -33,6 +34,7 @@ class Workspace:
         quiet: bool = False,
     ) -> None:
         self.quiet, self._begun_ns = quiet, time.time_ns()
+        WATCH.begin_run()
         self.registry = Registry(plugins)
         self.graph = Graph(Cache.default())
         self.cache_limit_gb = self.graph.cache.limit_gb

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
@@ -13,36 +13,46 @@ from pathlib import Path
 from adaptbench.registry.watch import WATCH, is_covered, is_library
 
 _FILE_NAME = re.compile(r"[^\n\0{}*]{1,300}\.[A-Za-z]\w{0,11}")
+_ENVIRONMENT = re.compile(rb"environ|getenv")
 _BY_NAME = re.compile(rb"import_module|__import__|spec_from_file_location|runpy|resolve_name")
 
 
-@dataclass(frozen=True)
 class Reading:
     """Of one source."""
 
-    imports: tuple[str, ...] = ()
-    file_names: tuple[str, ...] = ()
-    """Texts in it that look like them."""
-    variables: tuple[str, ...] = ()
-    """Texts in it that may name environment variables which it reads."""
-    imports_by_name: bool = False
+    def __init__(self, source: bytes = b"") -> None:
+        self._source, self._tree = source, ast.parse(source)
+        self.imports = list(_imported(self._tree))
+        self.imports_by_name = bool(_BY_NAME.search(source))
+
+    @cached_property
+    def file_names(self) -> list[str]:
+        """Texts in it that look like them."""
+        return list(filter(_FILE_NAME.fullmatch, self._texts()))
+
+    @cached_property
+    def variables(self) -> list[str]:
+        """Texts in it that may name environment variables which it reads."""
+        return list(filter(str.isidentifier, self._texts() if _ENVIRONMENT.search(self._source) else ()))
+
+    def _texts(self) -> Iterator[str]:
+        constants = (node.value for node in ast.walk(self._tree) if isinstance(node, ast.Constant))
+        return (each for each in constants if isinstance(each, str))
 
 
-@cache
-def reading_of(source: bytes) -> Reading:
-    imports: list[str] = []
-    texts: list[str] = []
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import):
-            imports += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            origin = "." * node.level + (f"{node.module}." if node.module else "")
-            imports += [origin + alias.name for alias in node.names]
-        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-            texts.append(node.value)
-    variables = filter(str.isidentifier, texts) if re.search(rb"environ|getenv", source) else ()
-    file_names = filter(_FILE_NAME.fullmatch, texts)
-    return Reading(tuple(imports), tuple(file_names), tuple(variables), bool(_BY_NAME.search(source)))
+reading_of = cache(Reading)
+
+
+def _imported(node: ast.AST) -> Iterator[str]:
+    """Visits statements only, which are a small part of the tree."""
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        origin = "." * node.level + (f"{node.module}." if node.module else "")
+        yield from (origin + alias.name for alias in node.names)
+    for block in ("body", "orelse", "handlers", "finalbody", "cases"):
+        for inner in getattr(node, block, ()):
+            yield from _imported(inner)
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,7 @@ class Registry:
         self.broken: dict[str, str] = {}
         """Installed plugins that failed to load, with the reason. They stop only a run that needs them."""
         self._clashes: dict[tuple[str, str], str] = {}
+        self._asked: dict[str, object] = {}
         self._manager = pluggy.PluginManager("adaptbench")
         self._manager.add_hookspecs(hooks)
 
@@ -158,12 +159,15 @@ class Registry:
         return len(methods)
 
     def _methods_of(self, plugin: object, origin: str) -> list[type[Method]]:
-        earlier = self._manager.get_plugins()
-        if plugin in earlier or self._manager.has_plugin(origin):
+        if origin in self._asked or plugin in self._asked.values():
             return []
+        self._asked[origin] = plugin
+        # One at a time, to learn which methods are whose.
         self._manager.register(plugin, origin)
-        provided = self._manager.subset_hook_caller("adaptbench_methods", earlier)()
-        methods = [method for some in provided for method in some]
+        try:
+            methods = [method for some in self._manager.hook.adaptbench_methods() for method in some]
+        finally:
+            self._manager.unregister(plugin)
         for method in methods:
             if not issubclass(method, Method) or getattr(method, "kind", None) not in KINDS:
                 raise InputError(f"{origin}: {method.__name__} must derive from a kind, such as Adaptation.")

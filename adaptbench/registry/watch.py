@@ -34,8 +34,8 @@ _CALLERS_OF_PLUGINS = ("adaptbench.engine.graph.", "adaptbench.registry.")
 _MODULE_FINDERS = ("importlib._bootstrap", "importlib.metadata", "importlib_metadata", "pkgutil", "zipimport")
 _WRITING = os.O_WRONLY | os.O_RDWR
 _LARGEST_DIGESTED = 32 << 20
-CLOCK_TICK_NS = 20_000_000
-"""Files' times come from a coarser clock than `time.time_ns`."""
+# Files' times come from a coarser clock than `time.time_ns`.
+_CLOCK_TICK_NS = 20_000_000
 
 
 class Version(NamedTuple):
@@ -59,8 +59,8 @@ class Activity:
     """What happened within one `watching` block."""
 
     declared: Container[str] = ()
-    read: dict[str, Version] = field(default_factory=dict)
-    """Each file as it was when first opened."""
+    read: set[tuple[str, Version]] = field(default_factory=set)
+    """Each file, as it was whenever it was opened."""
     spawned_ns: int | None = None
 
 
@@ -86,8 +86,8 @@ class _Watch:
             "open": self._on_open,
             "os.listdir": self._on_listing,
             "os.scandir": self._on_listing,
-            "sqlite3.connect": self._on_listing,
-            "ctypes.dlopen": self._on_listing,
+            "sqlite3.connect": self._on_native_open,
+            "ctypes.dlopen": self._on_native_open,
             "subprocess.Popen": lambda _, arguments, *__: self._on_spawn(arguments),
             "os.system": self._on_spawn,
         }
@@ -97,7 +97,8 @@ class _Watch:
 
         def on_event(event: str, arguments: tuple[Any, ...]) -> None:  # called for every `id()` too
             if event in handlers:
-                handlers[event](*arguments)
+                with suppress(OSError, IndexError):  # no working folder; another thread's block has ended
+                    handlers[event](*arguments)
 
         return on_event
 
@@ -121,22 +122,30 @@ class _Watch:
         return self._libraries
 
     def suspect(self, module_file: str, paths: Iterable[str]) -> None:
-        """Take these files as read by the module, though compiled code may have done it unseen."""
-        known = self.read_by.get(module_file, {})
+        """Take these files as read by the module, since compiled code may do that unseen.
+
+        It may write them too, so they get no digest: a change reruns the stage, and does not fail it.
+        """
+        known = self.read_by.setdefault(module_file, {})
         for path in paths:
-            if path not in known and path not in self._written:
-                self._note(path, [module_file])
-                if self._newer_than_loaded(path, module_file):
-                    self.read_by.setdefault(module_file, {})[path] = UNKNOWN
+            if path not in known and path not in self._written and path not in self.active[-1].declared:
+                known[path] = (
+                    UNKNOWN if self._newer_than_loaded(path, module_file) else Version(stamp_of(path))
+                )
+                self.changes += 1
+
+    def begin_run(self) -> None:
+        """What a plugin wrote in an earlier run is an input like any other."""
+        self._written.clear()
 
     def edited(self, activity: Activity) -> list[str]:
         """Files that changed under the block. Those that it made or removed itself are no inputs."""
         edited = []
-        for path, version in activity.read.items():
+        for path, version in list(activity.read):
             if version.stamp and path not in self._written and (now := stamp_of(path)) != version.stamp:
                 if now is None or self._made_by_child(now, activity):
                     self._forget(path)
-                elif Path(path).is_file():
+                elif version.digest and Path(path).is_file() and not version.holds(path):
                     edited.append(path)
         return edited
 
@@ -186,6 +195,15 @@ class _Watch:
     def _on_listing(self, target: Any) -> None:
         self._on_open(target, None, os.O_RDONLY)
 
+    def _on_native_open(self, target: Any) -> None:
+        if (
+            self.active
+            and isinstance(target, str | os.PathLike)
+            and not is_library(path := os.fspath(target))
+        ):
+            for reader in _readers() if stamp_of(path) else ():
+                self.suspect(reader, [path])
+
     def _on_spawn(self, command: Any) -> None:
         if self.active and (readers := _readers()):
             words = os.fsdecode(command).split() if isinstance(command, str | bytes) else command
@@ -203,7 +221,7 @@ class _Watch:
             self._forget(path)
             return
         version = Version(stamp, _digest(path, stamp) if stamp else "")
-        activity.read.setdefault(path, version)
+        activity.read.add((path, version))
         # A path that was built from the working folder leads elsewhere in another.
         for name in {path, path.removeprefix(os.getcwd() + os.sep)}:  # noqa: PTH109
             for reader in readers:
@@ -214,14 +232,14 @@ class _Watch:
     def _forget(self, path: str) -> None:
         if path not in self._written:
             self._written.add(path)
-            for known in self.read_by.values():
+            for known in list(self.read_by.values()):
                 for name in {path, path.removeprefix(os.getcwd() + os.sep)} & known.keys():  # noqa: PTH109
                     del known[name]
                     self.changes += 1
 
     @staticmethod
     def _made_by_child(stamp: Stamp, activity: Activity) -> bool:
-        return activity.spawned_ns is not None and stamp.changed_ns > activity.spawned_ns - CLOCK_TICK_NS
+        return activity.spawned_ns is not None and stamp.changed_ns > activity.spawned_ns - _CLOCK_TICK_NS
 
 
 WATCH = _Watch()

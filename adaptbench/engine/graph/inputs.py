@@ -116,7 +116,7 @@ def _read_by(codes: frozenset[Code]) -> Iterator[Files]:
     if open_ended or any(code.uses_libraries for code in codes):
         readers.add(LIBRARIES)
         tables.append(WATCH.libraries())
-    tables += [files for reader, files in WATCH.read_by.items() if open_ended or reader in readers]
+    tables += [files for reader, files in list(WATCH.read_by.items()) if open_ended or reader in readers]
     for table in tables:
         items = iter(list(table.items()))
         while files := tuple(islice(items, _FILES_IN_A_PART)):

@@ -16,7 +16,7 @@ from adaptbench.engine.graph.stage import Graph
 from adaptbench.registry.loose import adopt, loose_sources
 from adaptbench.registry.module_state import restore
 from adaptbench.registry.source import framework_digest, is_importable
-from adaptbench.registry.watch import watching
+from adaptbench.registry.watch import WATCH, watching
 
 _MEMOISED = type(cache(int))
 
@@ -54,6 +54,7 @@ def unpacked(shipped: Path | bytes) -> Graph:
     if framework != framework_digest():
         raise InputError("adaptbench or its libraries changed after this program started. Start it again.")
     if _adopted_for[0] != run:
+        WATCH.begin_run()
         adopt(sources)
         _adopted_for[0] = run
     try:

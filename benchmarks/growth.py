@@ -1,0 +1,96 @@
+"""CPU time and memory of a whole run at one and ten times the size, along each way in which a job grows."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import soundfile
+
+from adaptbench_plugins.corpora.synthetic import Synthetic
+from benchmarks.timing import ADAPTBENCH
+
+HEADER = ("Job", "Size", "CPU seconds", "Peak memory, MB", "Cache, MB")
+
+_RATE = 8000
+_FRONTEND = 'frontends.cmn = ["mfcc", "deltas", "vad", "cmn"]\n'
+_MAP = 'adaptations.map = "map"\n'
+
+
+def _spoken(speakers: int, takes: int) -> dict[str, list[tuple[np.ndarray, str]]]:
+    """Each speaker's digits, with their text."""
+    source, clips = Synthetic(speakers=speakers, sessions=1, takes=takes, seed=2), {}
+    for utterance in source.utterances(print):
+        clips.setdefault(utterance.speaker, []).append((source.read(utterance).data, utterance.text))
+    return clips
+
+
+def _long_utterances(task: str) -> Callable[[Path, int], str]:
+    """Two speakers each adapt on one utterance of so many seconds."""
+
+    def suite(folder: Path, seconds: int) -> str:
+        rows, rng = ["path,speaker,session,text"], np.random.default_rng(0)
+        for speaker, clips in _spoken(2, 40).items():
+            count = round(seconds * _RATE / np.mean([len(samples) for samples, _ in clips[20:]]))
+            long = [clips[number] for number in rng.integers(20, 40, count)]
+            sessions = [clips[:10]] * (task == "verification") + [long, clips[10:20]]
+            for number, session in enumerate(sessions):
+                name, text = f"long{speaker}-{number}.wav", " ".join(text for _, text in session)
+                soundfile.write(folder / name, np.concatenate([samples for samples, _ in session]), _RATE)
+                rows.append(f"{name},long{speaker},{number},{text}")
+        (folder / "corpus.csv").write_text("\n".join(rows))
+        return (
+            f'task = "{task}"\ncorpus.path = "corpus.csv"\nprotocol.test = 1\n'
+            'background = { use = "synthetic", speakers = 10, sessions = 1, words = 2 }\n'
+        )
+
+    return suite
+
+
+def _segments_of_one_mp3(folder: Path, minutes: int) -> str:
+    rng, count = np.random.default_rng(0), minutes * 20
+    with soundfile.SoundFile(folder / "long.mp3", "w", _RATE, 1) as file:
+        for _ in range(count):
+            level = np.interp(np.linspace(0, 11, 3 * _RATE), np.arange(12), rng.random(12) ** 3)
+            file.write(level * rng.normal(0, 0.1, 3 * _RATE))
+    rows = (f"long.mp3,s{n % 10},{n // 10 % 3},{3 * n},{3 * n + 2.9}" for n in range(count))
+    (folder / "corpus.csv").write_text("\n".join(["path,speaker,session,start,end", *rows]))
+    return 'corpus.path = "corpus.csv"\n'
+
+
+def _sessions(folder: Path, count: int) -> str:
+    return f'corpus = {{ use = "synthetic", speakers = 15, sessions = {count}, takes = 5 }}\n'
+
+
+_JOBS = {
+    "Words: adapting on one utterance": (_long_utterances("words"), 60, "s"),
+    "Verification: adapting on one utterance": (_long_utterances("verification"), 60, "s"),
+    "Segments of one MP3": (_segments_of_one_mp3, 5, "min"),
+    "Sessions, with the default protocol": (_sessions, 10, "sessions"),
+}
+
+
+def rows() -> Iterator[tuple[str, ...]]:
+    for job, (suite, size, unit) in _JOBS.items():
+        for amount in (size, 10 * size):
+            with TemporaryDirectory() as scratch:
+                folder = Path(scratch)
+                (folder / "job.toml").write_text(suite(folder, amount) + _FRONTEND + _MAP)
+                seconds, peak = _cost([*ADAPTBENCH, "run", "job.toml", "--jobs", "0"], folder)
+                cached = sum(path.stat().st_size for path in folder.rglob("*.stage"))
+            yield job, f"{amount} {unit}", f"{seconds:.1f}", f"{peak / 1e6:,.0f}", f"{cached / 1e6:,.0f}"
+
+
+def _cost(command: list[str], folder: Path) -> tuple[float, int]:
+    """CPU seconds, and the peak resident bytes as the system counted them."""
+    with (folder / "log").open("w") as log:
+        environment = {**os.environ, "ADAPTBENCH_CACHE": str(folder / "cache")}
+        child = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode:
+        raise RuntimeError((folder / "log").read_text())
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)

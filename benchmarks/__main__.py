@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.race import Race
 
 RACES = ("features", "mixtures", "metrics", "hmms", "grid")
-TABLES = ("size", "commands", "plugins")
+TABLES = ("size", "growth", "commands", "plugins")
 
 
 @click.command()

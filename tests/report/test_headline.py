@@ -125,7 +125,7 @@ def test_a_speaker_without_errors_does_not_fare_worst(tmp_path):
     run = planted_run(tmp_path / "run", {"a": {"gap": 4.2}}, conditions={"clean": []})
     erring = run.standings().by_speaker()[0] > 0
     assert 0 < erring.sum() < 5
-    listed = said("report", run.folder).partition("fare worst")[2]
+    listed = said("report", run.folder).partition("speakers who fare worst")[2]
     assert set(re.findall(r"p\d\d", listed)) == set(np.array(run.record["speakers"])[erring])
 
 

@@ -1,5 +1,6 @@
 """One HTML file that needs no network. The template escapes every string."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -45,11 +46,17 @@ def render(document: Document) -> str:
 
 def _choices(systems: Mapping[str, Mapping[str, str]]) -> dict[str, list[str]]:
     """The labels on each axis."""
-    choices: dict[str, dict[str, None]] = {}
+    choices: dict[str, set[str]] = {}
     for labels in systems.values() if len(systems) > 1 else ():
         for axis, label in labels.items():
-            choices.setdefault(axis, {})[label] = None
-    return {axis: list(labels) for axis, labels in choices.items()}
+            choices.setdefault(axis, set()).add(label)
+    return {axis: sorted(labels, key=_natural_order) for axis, labels in choices.items()}
+
+
+def _natural_order(label: str) -> list[float | str]:
+    return [
+        float(part) if n % 2 else part for n, part in enumerate(re.split(r"([0-9]+(?:\.[0-9]+)?)", label))
+    ]
 
 
 def _data(block: ReportTable | Chart | PairTests, document: Document) -> dict[str, Any]:

@@ -100,6 +100,9 @@ def _position(axis: Axis, scale: str, field: str, padding: float) -> Spec:
     if scale == "probit":
         ticks, ends = ([NormalDist().inv_cdf(each / 100) for each in own] for own in (_PROBIT_TICKS, ends))
         look["labelExpr"] = "format(100 * cumulativeNormal(datum.value), '.2~r')"
+    elif scale == "log" and not ticks:
+        round_number = "test('^[125]', format(datum.value, '.0e'))"
+        look["labelExpr"] = f"{round_number} ? format(datum.value, '{look['format']}') : ''"
     elif axis.labels:
         look["labelExpr"] = _tick_label(axis, "datum.value")
     extent: Spec = {"domain": ends} if ends else {"padding": padding}

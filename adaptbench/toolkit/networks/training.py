@@ -32,7 +32,7 @@ class GradientSteps(Adaptation, ABC):
         None, gt=0, le=1, description="Adam's step. Default: by the adapter, and lower with few word errors."
     )
     passes: int = Field(3, ge=1, le=1000, description="Over the speech, with a step for each utterance.")
-    temperature: float = Field(2.0, gt=0, description="The logits are divided by it before the loss.")
+    temperature: float = Field(3.0, gt=0, description="The logits are divided by it before the loss.")
 
     def loss(self, output: Output) -> "Tensor":
         """What is minimised for one utterance, as a torch scalar."""

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 _PASSES_OVER_A_SESSION = 3
-_SHARE_OF_RATE = 0.25
+_SHARE_OF_RATE = 0.5
 
 
 class Suta(Scoped, GradientSteps):
@@ -25,7 +25,7 @@ class Suta(Scoped, GradientSteps):
     Σ w·p·pᵀ that lies off the diagonal, where a frame's weight w is 1 + exp(-entropy).
 
     By default it takes ten steps on each test utterance, and then forgets them. The authors also move the
-    convolutions; we move the model's `adapter`, at a quarter of `fine-tune`'s highest rate. It helps in
+    convolutions; we move the model's `adapter`, at half of `fine-tune`'s highest rate. It helps in
     noise and does little for accents. It costs some twenty times as much as recognising.
     """
 

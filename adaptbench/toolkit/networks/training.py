@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _RATES: dict[AdapterKind, float] = {"layer-norm": 2e-3, "lhuc": 2e-2, "lora": 5e-4, "all": 2e-5}
 _MOMENTUM = 0.9
-_FULL_RATE_FROM = 0.4
+_FULL_RATE_FROM = 0.25
 _LEAST_SHARE = 0.1
 
 

@@ -18,7 +18,7 @@ class FineTune(GradientSteps):
     Adam minimises the transcripts' negative log-likelihood, an utterance at a time, and the result is the
     mean of the last pass's steps. Two defaults keep it from doing harm. Networks are too sure of themselves,
     and at a `temperature` of 1 the steps mostly blur the sound to make them less so. And unless you set
-    `rate`, it falls in proportion once the session's word error is under 40%, to no less than a tenth.
+    `rate`, it falls in proportion once the session's word error is under 25%, to no less than a tenth.
 
     A transcript is fitted to a CTC network's alphabet by changing its case, then dropping accents, then
     punctuation. If that fails, or it has more symbols than the audio has frames, the utterance is left out

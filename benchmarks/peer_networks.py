@@ -1,7 +1,7 @@
 """Fine-tuning wav2vec2's layer norms for each speaker, as a careful user of transformers would.
 
 It runs in float32, keeps the convolutions' output, differentiates only what it moves, never pads, and gives
-each process its own speakers. It takes the same steps as `fine-tune`, so that the word errors can be compared.
+each process its own speakers. It takes the same steps as `fine-tune`, so the word errors should agree.
 
     python benchmarks/peer_networks.py LIST.csv PROCESSES
 """

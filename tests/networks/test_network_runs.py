@@ -98,6 +98,20 @@ def test_the_cache_follows_the_weights_and_a_loaded_system_refuses_others(corpus
     assert "are not those of revision" in failed.stderr
 
 
+def test_hidden_states_tell_speakers_apart(untrained, tmp_path):
+    pooled = {"use": "hidden-states", "source": str(untrained), "layer": 0, "pool": "mean-std"}
+    verification = {
+        "corpus": write_corpus(tmp_path / "corpus", [0.3, 0.45, 0.7, 1.0, 0.55, 0.37], sessions=2),
+        "protocol": {"background": 2},
+        "frontends": {"pooled": [pooled, "centre"]},
+        "models": {"template": "template"},
+        "adaptations": {"map": "map"},
+        "scorings": {"cosine": "cosine"},
+    }
+    with without_html():
+        assert run(verification, tmp_path / "run").results["eer"].max() < 0.3
+
+
 def test_what_cannot_work_is_refused_before_any_work(corpus, trained, tmp_path):
     pickled = shutil.copytree(trained, tmp_path / "pickled")
     (pickled / "model.safetensors").rename(pickled / "pytorch_model.bin")

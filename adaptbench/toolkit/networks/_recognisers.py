@@ -98,7 +98,7 @@ class LoadedRecogniser(Loaded, ABC):
         self, network: "PretrainedNetwork", example: Example, loss: Callable[[Output], Tensor]
     ) -> Floats:
         offsets = self._offsets(network).requires_grad_()
-        with torch.enable_grad():  # type: ignore[no-untyped-call]
+        with torch.enable_grad():
             encoded = self.encode(network, example.samples, example.rate, offsets)
             value = loss(self.output(encoded, example.tokens))
             return np.asarray(torch.autograd.grad(value, offsets)[0].cpu().numpy())

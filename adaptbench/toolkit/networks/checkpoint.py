@@ -144,7 +144,7 @@ def _pinned(source: str, revision: str, relative_to: str | Path) -> tuple[str, s
 @cache
 def _downloaded(name: str, revision: str, files: tuple[str, ...]) -> Path:
     from huggingface_hub import snapshot_download
-    from huggingface_hub.utils import disable_progress_bars
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     try:
         with disable_progress_bars():

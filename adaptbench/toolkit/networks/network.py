@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, Self, TypeAlias
 
 import numpy as np
 
-from adaptbench.base import Floats
+from adaptbench.base import Floats, Unsuitable
 from adaptbench.data import Hypotheses, Speech, edits, is_word, normalise_text
 from adaptbench.methods import Context, TrainedModel
 from adaptbench.toolkit.networks.checkpoint import Checkpoint
@@ -67,6 +67,8 @@ class PretrainedNetwork(TrainedModel):
 
     def examples(self, speech: Speech, context: Context, labelled: bool = True) -> list[Example]:
         """The utterances that can be adapted on. Those left out are counted, by their reason."""
+        if labelled and speech.labels is None:
+            raise Unsuitable("A supervised update of a network was given speech without its words.")
         speech, examples = self.select(speech), []
         rate, offsets = speech.features.description.frame_rate, speech.features.offsets
         for number in np.flatnonzero(speech.features.lengths):

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 from pydantic import Field
 
-from adaptbench.base import Floats
+from adaptbench.base import Floats, Unsuitable
 from adaptbench.data import Speech
-from adaptbench.methods import Adaptation, Context, Speaker
+from adaptbench.methods import Adaptation, Context, Setting, Speaker
+from adaptbench.toolkit.networks.checkpoint import FromCheckpoint
 from adaptbench.toolkit.networks.examples import Example, Output
 from adaptbench.toolkit.networks.network import AdapterKind, PretrainedNetwork
 
@@ -37,6 +38,11 @@ class GradientSteps(Adaptation, ABC):
     def loss(self, output: Output) -> "Tensor":
         """What is minimised for one utterance, as a torch scalar."""
         return output.negative_log_likelihood()
+
+    def check(self, setting: Setting) -> None:
+        model = setting.model
+        if not self.supervised and isinstance(model, FromCheckpoint) and not model.checkpoint.is_a("ForCTC"):
+            raise Unsuitable(f"{self.name} needs a CTC network: {model.source} has no output without words.")
 
     def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
         examples = speaker.model.examples(session, context, labelled=self.supervised)

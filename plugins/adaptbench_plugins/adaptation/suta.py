@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field, model_validator
 
-from adaptbench import Context, Setting, Speaker, Speech, State, Unsuitable
+from adaptbench import Context, Speaker, Speech, State
 from adaptbench.toolkit.networks import Example, GradientSteps, Output, PretrainedNetwork
 from adaptbench_plugins.adaptation.scoped import Scoped
-from adaptbench_plugins.models.pretrained import Pretrained
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -52,10 +51,6 @@ class Suta(Scoped, GradientSteps):
     def supervised(self) -> bool:
         return False
 
-    def check(self, setting: Setting) -> None:
-        if isinstance(model := setting.model, Pretrained) and not model.checkpoint.is_a("ForCTC"):
-            raise Unsuitable(f"suta needs a CTC network's frames, which {model.source} does not give.")
-
     def rate_for(self, network: PretrainedNetwork, examples: Sequence[Example]) -> float:
         return self.rate or _SHARE_OF_RATE * super().rate_for(network, examples)
 
@@ -69,8 +64,8 @@ class Suta(Scoped, GradientSteps):
         logs = output.logits.log_softmax(-1)
         posteriors = logs.exp()
         entropies = -(posteriors * logs).sum(-1)
-        sounding = logs.argmax(-1) != output.blank
+        sounding = logs.argmax(-1).ne(output.blank or 0)
         entropy = (entropies * sounding).sum() / sounding.sum().clamp(min=1)
         together = (posteriors * (1 + (-entropies.detach()).exp())[:, None]).T @ posteriors
-        confusion = 1 - (together.diagonal() / together.sum(1).clamp(min=1e-30)).mean()
+        confusion: Tensor = 1 - (together.diagonal() / together.sum(1).clamp(min=1e-30)).mean()
         return self.entropy * entropy + (1 - self.entropy) * confusion

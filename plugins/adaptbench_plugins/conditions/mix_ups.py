@@ -50,7 +50,7 @@ class Mislabel(_OnUpdates):
             order, count = rng.permutation(len(session)), int(self.share * len(session) + rng.random())
             for number in order[:count]:
                 wrong = self._alternatives(session[number], speaker, sessions)
-                corrupted[speaker][number] = wrong[rng.integers(len(wrong))]
+                corrupted[speaker][number] = wrong[int(rng.integers(len(wrong)))]
         return corrupted
 
     def _alternatives(self, right: Labelled, speaker: int, sessions: Sessions) -> Sequence[Labelled]:

@@ -42,7 +42,7 @@ for key, clips in utterances.groupby(place):
     whiten = linalg.inv(linalg.cholesky(within + 0.1 * np.diag(within.diagonal())))
     vectors = (vectors - background.mean()) @ whiten
     tests = vectors[clips["role"] == "test"].set_axis(clips["utterance"][clips["role"] == "test"])
-    for step, own in trials[(trials[place] == key).all(axis=1)].groupby("step"):
+    for step, own in trials[(trials[place] == pd.Series(key, place)).all(axis=1)].groupby("step"):
         # At each step a system may use only the clips whose own step has come.
         known = clips["role"].isin(["enrol", "adapt"]) & (clips["step"] <= step)
         speakers = vectors[known].groupby(clips["speaker"]).mean()

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -14,20 +15,29 @@ from adaptbench.base import Floats, InputError
 from adaptbench.data.corpus.text import read_text
 
 SEPARATORS = "\t;,"
+MOST_TITLE_LINES = 10
 
 
 def read_table(path: Path, wanted: Collection[str]) -> pd.DataFrame:
     """The `wanted` columns of a Parquet file, or of text under a header. Text stays text: `007` is not 7."""
     try:
-        if path.suffix == ".parquet":
+        if path.suffix.lower() == ".parquet":
             return columns_of(pd.read_parquet(path), wanted, str(path))
-        text = read_text(path).lstrip("\r\n")
-        header = text.partition("\n")[0]
+        text = read_text(path)
+        first = text.split("\n", MOST_TITLE_LINES)[:MOST_TITLE_LINES]
+        titles = int(np.argmax([len(set(re.findall(r"\w+", line.lower())) & set(wanted)) for line in first]))
+        header = first[titles]
         separator = max(SEPARATORS, key=header.count)
         names = next(csv.reader([header], delimiter=separator), [])
         table = arrow_csv.read_csv(
-            io.BytesIO(text.encode()),
-            parse_options=arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            io.BytesIO(text.split("\n", titles)[-1].encode()),
+            parse_options=arrow_csv.ParseOptions(
+                delimiter=separator,
+                # Between tabs, a quote belongs to the text, and need not be closed.
+                quote_char='"' if separator != "\t" or '"' in header else False,
+                newlines_in_values=True,
+                invalid_row_handler=lambda row: "error" if row.text.strip() else "skip",
+            ),
             convert_options=arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
     except (OSError, ValueError, csv.Error) as error:

@@ -16,7 +16,7 @@ import pyarrow as pa
 from pyarrow import compute
 
 from adaptbench.base import InputError, Ints
-from adaptbench.data.answer_tables import SEPARATORS, as_scores, as_text
+from adaptbench.data.answer_tables import MOST_TITLE_LINES, SEPARATORS, as_scores, as_text
 from adaptbench.data.corpus.text import read_text
 
 TRIAL_LAYOUTS = ("enrol test label", "label enrol test", "enrol test side label")
@@ -50,7 +50,6 @@ _PROBLEMS = {
     "label": "is not a label: write target or nontarget, or 1 or 0",
     "side": "is not a side: write a or b",
 }
-_MOST_TITLE_LINES = 10
 
 
 def read_fields(source: Path | pd.DataFrame, where: str, layouts: Sequence[str]) -> pd.DataFrame:
@@ -138,7 +137,7 @@ def _cells(path: Path, layouts: Sequence[str]) -> tuple[pd.DataFrame, list[dict[
     lines, rows = _rows(path)
     options = [{field: n for n, field in enumerate(layout.split())} for layout in layouts]
     width = None
-    for number, row in enumerate(rows[:_MOST_TITLE_LINES].to_pylist()):
+    for number, row in enumerate(rows[:MOST_TITLE_LINES].to_pylist()):
         if named := _named(row, layouts):
             options, width, lines, rows = [named], len(row), lines[number + 1 :], rows[number + 1 :]
             break

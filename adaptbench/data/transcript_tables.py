@@ -25,7 +25,7 @@ def read_texts(source: Path | pd.DataFrame, where: str, headings: Sequence[str])
     names = [name for some in wanted.values() for name in some]
     if isinstance(source, pd.DataFrame):
         table = columns_of(source, names, where)
-    elif _TABLES.intersection(source.suffixes):
+    elif _TABLES.intersection(map(str.lower, source.suffixes)):
         table = read_table(source, names)
     else:
         table = pd.DataFrame(read_transcripts(source).items(), columns=["utterance", "text"])

@@ -19,6 +19,7 @@ from adaptbench.engine.suite import Choice
 Answers: TypeAlias = dict[Choice, dict[tuple[int, int], Table]]
 """By condition, then by seed and fold."""
 
+_NUMBERED = ("fold", "seed", "step")
 _REMEDY = "Its rows must be those of the trials.csv that `adaptbench export` writes for this suite."
 
 
@@ -75,6 +76,8 @@ class _Keys:
         """Among the key's names; -1 for none of them."""
         codes, distinct = pd.factorize(column, use_na_sentinel=False)
         known = {tidy(name): number for number, name in enumerate(self.names[key])}
+        if key in _NUMBERED:  # a table with a blank in it saves 1 as 1.0
+            known |= {f"{name}.0": number for name, number in known.items()}
         known |= {name: number for number, name in enumerate(self.names[key])}
         found = [known.get(name, known.get(tidy(name), -1)) for name in map(str, distinct)]
         return np.array(found, np.int64)[codes]

@@ -148,7 +148,7 @@ def transcripts(seed):
         ("text", "{utterance} {text}", ""),
         ("hyp.trn", "{text} ({utterance})", ""),
         ("hyp.csv", '"{text}.";{utterance}\r', "\ufeffHypothesis;ID\r\n"),
-        ("hyp.tsv", "{utterance}\t{text}", "utterance\ttext\n"),
+        ("HYP.TSV", '{utterance}\t"{text}', "Run 3\n\nutterance\ttext\n  \n"),
     ],
 )
 def test_transcripts_agree_with_jiwer(name, line, header):

@@ -1,5 +1,7 @@
 """Fusions, against planted scores, scikit-learn and votes worked out by hand."""
 
+import tomllib
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,9 +16,9 @@ from adaptbench.testing import assert_conforms
 from adaptbench_plugins.fusions.linear import Logistic, Mean
 from adaptbench_plugins.fusions.rover import Rover
 from planted_runs import planted_run
-from small_runs import SMALL, run
+from small_runs import SMALL, SMALL_WORDS_TOML, run
 
-KEYS = ["condition", "fold", "seed", "step", "speaker", "utterance"]
+WORDS = tomllib.loads(SMALL_WORDS_TOML) | {"adaptations": {"map": "map"}}
 PLANTED = {
     "scorings": {"one": {"luck": 1}, "two": {"luck": 2}},
     "corpus": {"names": tuple(f"p{number:02}" for number in range(30)), "takes": 20},
@@ -92,6 +94,18 @@ def test_the_checks_catch_a_fusion_that_is_fitted_on_the_test_trials():
 
     with pytest.raises(AssertionError, match='"batch"'):
         assert_conforms(Peeking, companions=())
+
+
+def test_rover_in_a_run_votes_on_the_answers_of_ours_and_of_others(tmp_path):
+    own = run(WORDS, tmp_path / "own").scores()
+    right, wrong = own.assign(hypothesis=own["reference"]), own.assign(hypothesis="zzz")
+    fusions = {
+        "vote": {"use": "rover", "of": ["wrong", "right", "again"]},
+        "mixed": {"use": "rover", "of": ["map", "wrong"]},
+    }
+    suite = {**WORDS, "outside": {"wrong": wrong, "right": right, "again": right}, "fusions": fusions}
+    wer = run(suite, tmp_path / "run").leaderboard().set_index("adaptation")["wer"]
+    assert (wer["vote"], wer["wrong"], wer["mixed"]) == (0, 1, wer["map"])
 
 
 def voted(*hypotheses):

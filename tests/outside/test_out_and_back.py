@@ -58,6 +58,13 @@ def test_scores_give_the_same_figures_and_decisions(scores, tmp_path):
         adaptbench.load_system(result, "other")
 
 
+def test_households_give_the_same_figures(tmp_path):
+    protocol = {"background": 4, "dev": 4, "household": 2, "guests": 2, "threshold": {"far": 0.2}}
+    suite = {**SMALL, "task": "identification", "protocol": protocol, "conditions": NOISY}
+    answers = run(suite, tmp_path / "own").scores()[[*KEYS, "score"]]
+    assert assert_same_figures(brought_back(suite, answers, tmp_path), ["id_error"])["id_error"].max() > 0
+
+
 def test_hypotheses_give_the_same_figures_however_they_are_spelt(tmp_path):
     answers = run(WORDS, tmp_path / "own").scores()[[*KEYS, "hypothesis"]]
     answers["hypothesis"] = answers["hypothesis"].str.title() + ". [cough]"

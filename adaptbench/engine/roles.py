@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 from adaptbench.base import InputError, did_you_mean, listing
-from adaptbench.engine.intake.people import essence
+from adaptbench.engine.intake.people import among
 from adaptbench.engine.task import Speakers
 
 Roles: TypeAlias = Mapping[str, tuple[str, ...]]
@@ -99,8 +99,7 @@ def alike_in_every_fold(speakers: Iterable[str], folds: Sequence[Roles]) -> list
 
 
 def refuse_shared_speakers(evaluated: Mapping[str, object], background: Mapping[str, object]) -> None:
-    people = set(map(essence, evaluated))
-    if shared := [name for name in background if essence(name) in people]:
+    if shared := among(evaluated, background):
         raise InputError(
             f"{len(shared)} speakers are in both [corpus] and [background]: {listing(shared)}. Their test "
             "speech would not be new to the background model. Add to [background]:\n"

@@ -165,6 +165,13 @@ def test_segments_may_overlap_only_at_their_margins_or_in_one_session(tmp_path, 
         assert len(utterances_of(open_corpus(table))) == 2
 
 
+def test_a_background_that_names_a_tested_person_in_another_way_is_refused(tmp_path):
+    corpus = write_corpus(tmp_path / "corpus")
+    background = listed(tmp_path / "background", "folder", ["P2", "p3_day1", "p30"])
+    with pytest.raises(InputError, match=r'drop = { speaker = \["P2", "p3_day1"\] }'):
+        run(small_suite(corpus={"path": str(corpus)}, background={"path": str(background)}), tmp_path / "run")
+
+
 def test_a_copy_in_a_separate_background_is_refused_but_not_one_within_it(tmp_path):
     corpus, background = write_corpus(tmp_path / "corpus"), tmp_path / "background"
     for name in "ab":

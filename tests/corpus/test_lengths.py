@@ -77,7 +77,8 @@ def test_tags_after_a_wavs_data_are_no_audio(tmp_path, tail):
 
 @pytest.mark.parametrize("samples", [VARIED, VARIED[::-1]])
 @pytest.mark.parametrize("segment", [{}, {"start": 3.0}])
-def test_an_mp3_without_a_length_frame_is_read_whole(tmp_path, samples, segment):
+def test_an_mp3_without_a_length_frame_is_read_whole(tmp_path, monkeypatch, samples, segment):
+    monkeypatch.setattr(audio_files, "_MOST_HELD", 0)
     path = edited(save(tmp_path / "x.mp3", samples, RATE), without_length_frame)
     assert len(read(path, **segment)) / RATE == pytest.approx(4 - segment.get("start", 0), abs=0.15)
 
@@ -112,7 +113,9 @@ def test_a_flac_of_unknown_length_is_read_whole(tmp_path):
 
 
 @pytest.mark.parametrize("encoding", [{"format": "WAV", "subtype": "GSM610"}, {"format": "MP3"}])
-def test_segments_are_those_of_the_whole_and_cost_one_pass(tmp_path, monkeypatch, encoding):
+@pytest.mark.parametrize("held", [0, 10**6])
+def test_segments_are_those_of_the_whole_and_cost_one_pass(tmp_path, monkeypatch, encoding, held):
+    monkeypatch.setattr(audio_files, "_MOST_HELD", held)
     passes, original = [], audio_files._decoded
     monkeypatch.setattr(audio_files, "_decoded", lambda *given: passes.append(1) or original(*given))
     for name in "ab":

@@ -281,7 +281,10 @@ def cuts(root, *changes, seconds=3):
 
 def test_a_supervision_starts_within_its_cut_and_is_read_once(tmp_path):
     file = cuts(tmp_path, (1, {}), (2, {}), (0, {"supervisions": []}))
-    for path in (file, file.parent):
+    as_list = write(
+        tmp_path / "all.json", json.dumps(list(map(json.loads, file.read_text().split("\n"))), indent=2)
+    )
+    for path in (file, file.parent, as_list):
         corpus = open_corpus(path)
         assert {name: u.extra for name, u in utterances_of(corpus).items()} == {
             "s": {"gender": "f", "age": "7"}

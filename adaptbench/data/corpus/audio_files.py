@@ -25,6 +25,7 @@ _DAMAGED = f"Damaged, or not in a format that can be read. If it plays, {_CONVER
 _DEMUXERS = "mov,matroska,aac,asf,amr,mp3,ogg"
 _MEDIA_HEADER = re.compile(rb"(?s)....ftyp|\x1aE\xdf\xa3|0&\xb2u|#!AMR|\xff[\xf0\xf1\xf8\xf9]")
 _MOST_DECODED = 1 << 29
+_MOST_HELD = 1 << 26
 _UNKNOWN_LENGTH = 1 << 62
 _BLOCK = 1 << 16
 _MP3_FRAME = 1152
@@ -112,7 +113,12 @@ def _mp3(path: Path, whole: bool) -> AudioFile:
     """libsndfile stops at the length in the first frame, and guesses one if that frame has none."""
     stream = io.BytesIO(data := path.read_bytes())
     sound = _Stream(stream)
-    skipped = 0 if whole else sound.seek(max(sound.frames - _MP3_LEAD, 0))
+    # A seek makes the decoder print warnings, so it is kept for files too long to hold.
+    skipped = (
+        0
+        if whole or sound.frames * sound.channels <= _MOST_HELD
+        else sound.seek(max(sound.frames - _MP3_LEAD, 0))
+    )
     rest = _decoded(sound.samplerate, _blocks(sound, skipped))
     tag = 10 + sum(byte << 7 * n for n, byte in enumerate(data[9:5:-1])) if data.startswith(b"ID3") else 0
     if skipped + rest.frames < sound.frames - _MP3_FRAME:

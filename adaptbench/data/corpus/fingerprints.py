@@ -21,9 +21,9 @@ NO_FINGERPRINTS: Fingerprints = np.zeros((0, 2), np.uint64)
 _BITS = 128
 _BLOCK_SECONDS = 0.2
 _REACH_SECONDS = 0.12
-_LOUD = 0.3
+_LOUD = 0.4
 _ORDERS = 8
-_MOST_UNLIKE_BITS = 20
+_MOST_UNLIKE_BITS = 16
 # Telephone speech keeps this band, and so does any encoder.
 _BAND_HZ = (200, 3400)
 _COMPARED_RATE = 8000
@@ -43,13 +43,26 @@ def overlap_counts(shared: Seconds, shorter: Seconds) -> bool:
 
 def fingerprints(samples: Floats, rate: int) -> Fingerprints:
     """For the highest and the lowest sample of each loud block: which of two samples near it is greater."""
-    size = min(max(round(_BLOCK_SECONDS * rate), 1), len(samples))
-    blocks = samples[: len(samples) // size * size].reshape(-1, size)
-    peaks = np.array([blocks.argmax(1), blocks.argmin(1)])
-    peaks += np.arange(0, blocks.size, size)
-    heights = np.abs(samples[peaks])
-    around = samples.take(peaks[heights >= _LOUD * heights.max()][:, None] + _offsets(rate), mode="clip")
+    first, size, starts = _blocks(len(samples), rate)
+    blocks = samples[first : first + size * starts.shape[1]].reshape(-1, size)
+    peaks = np.empty_like(starts)
+    blocks.argmax(1, peaks[0])
+    blocks.argmin(1, peaks[1])
+    peaks += starts
+    heights = abs(samples[peaks])
+    loud = peaks[heights >= _LOUD * heights.item(heights.argmax())]
+    around = samples.take(loud[:, None] + _offsets(rate), mode="clip")
     return np.packbits(around[:, 1:] > around[:, :-1]).view(np.uint64).reshape(-1, 2)
+
+
+@lru_cache(maxsize=1024)
+def _blocks(length: int, rate: int) -> tuple[int, int, Ints]:
+    """Where the first starts, their size, and twice over where each starts."""
+    # Near an end many of the samples are missing, and fingerprints would be alike for that reason.
+    margin = min(round(_REACH_SECONDS * rate), length // 8)
+    count = max(round((length - 2 * margin) / (_BLOCK_SECONDS * rate)), 1)
+    size = (length - 2 * margin) // count
+    return margin, size, np.array([range(margin, margin + count * size, size)] * 2, np.intp)
 
 
 @lru_cache

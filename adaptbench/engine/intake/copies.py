@@ -61,7 +61,8 @@ def find_copies(corpora: Sequence[Corpus], graph: Graph, evaluate: Evaluate) -> 
     for number, entry in enumerate(entries):
         if origin := entry.clip.utterance.extra.get("uniq"):
             found[derived.setdefault((entry.corpus, origin), number), number] = "has the same origin as"
-        found[originals.setdefault(entry.clip.digest, number), number] = "is the same as"
+        if (original := originals.setdefault(entry.clip.digest, number)) != number:
+            found[original, number] = "is the same as"
     found = {pair: relation for pair, relation in found.items() if pair[0] != pair[1]}
     found = dict.fromkeys(_overlapping(entries), "overlaps") | found
 
@@ -76,6 +77,7 @@ def find_copies(corpora: Sequence[Corpus], graph: Graph, evaluate: Evaluate) -> 
             _compare,
             [[(entries[n].source, entries[n].clip.utterance) for n in pair] for pair in some],
             keyed_by=" ".join(entries[n].clip.digest for pair in some for n in pair),
+            reads=(entries[n].clip.utterance.path for pair in some for n in pair),
         )
         for start in range(0, len(suspects), _PAIRS_A_STAGE)
         for some in [suspects[start : start + _PAIRS_A_STAGE]]

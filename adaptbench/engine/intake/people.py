@@ -69,6 +69,16 @@ def essence(speaker: str) -> str:
     return "".join(speaker.casefold().split()).removesuffix(".0")
 
 
+def among(speakers: Iterable[str], others: Iterable[str]) -> list[str]:
+    """Those of `others` who are one of the speakers: spelt alike, or named for one of their sessions."""
+    people = set(map(essence, speakers))
+
+    def readings(name: str) -> set[str]:
+        return {name, *(match["person"] for form in _WITH_A_SESSION if (match := form.fullmatch(name)))}
+
+    return [name for name in others if not people.isdisjoint(map(essence, readings(name)))]
+
+
 def aliases(speakers: list[str], pattern: str | None, has_pattern: bool) -> Iterator[str]:
     """A refusal for names that seem to be one person's. `pattern` is the one that read them, if any."""
     if respelt := _shared({name: essence(name) for name in speakers}):

@@ -1,5 +1,6 @@
 """Lhotse's manifests of cuts, or of recordings and supervisions."""
 
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +13,8 @@ from adaptbench.base import counted, listing
 from adaptbench.data import numbered_lines, tidy
 from adaptbench_plugins.corpora.listings import first_entry, recipe_folder, refuse_lines, span, split_ids
 
-_MANIFEST = re.compile(r"(?!\.)(.*)(?:recordings|supervisions)(.*\.jsonl(?:\.gz)?)")
+_MANIFEST = re.compile(r"(?!\.)(.*)(?:recordings|supervisions)(.*\.jsonl?(?:\.gz)?)")
+_CUTS = re.compile(r"(?!\.).*cuts.*")
 
 
 class _Entry(BaseModel):
@@ -122,18 +124,19 @@ class Lhotse(CorpusSource):
 
 
 def _manifests(path: Path) -> list[re.Match[str]]:
-    files = sorted(path.glob("*.jsonl*")) if path.is_dir() else [path]
-    return [match for file in files if (match := _MANIFEST.fullmatch(file.name))]
+    files = sorted(path.glob("*.json*")) if path.is_dir() else [path]
+    named = {file: match for file in files if (match := _MANIFEST.fullmatch(file.name))}
+    return [match for file, match in named.items() if first_entry(file).keys() & {"sources", "recording_id"}]
 
 
 def _cut_files(path: Path) -> list[Path]:
     files = (
-        sorted(path.glob("[!.]*cuts*.jsonl*")) + sorted(path.glob("cuts*.jsonl*"))
+        [each for each in sorted(path.glob("*.json*")) if _CUTS.fullmatch(each.name)]
         if path.is_dir()
         else [path]
     )
-    kinds = ((file, first_entry(file)) for file in dict.fromkeys(files) if ".json" in file.name)
-    return [file for file, entry in kinds if "supervisions" in entry or "tracks" in entry]
+    manifests = (file for file in files if ".json" in file.name.lower())
+    return [file for file in manifests if first_entry(file).keys() & {"supervisions", "tracks"}]
 
 
 def _in_cuts(path: Path, note: Note) -> list[tuple[int, _Supervision, _Recording | None]]:
@@ -163,7 +166,13 @@ def _in_cuts(path: Path, note: Note) -> list[tuple[int, _Supervision, _Recording
 
 def _entries(path: Path, kind: type[E]) -> Iterator[tuple[int, E]]:
     faults = {}
-    for line, text in numbered_lines(path):
+    lines = list(numbered_lines(path))
+    if lines and lines[0][1].startswith("["):  # one list, whose entries then stand for lines
+        try:
+            lines = list(enumerate(map(json.dumps, json.loads("".join(text for _, text in lines))), 1))
+        except ValueError as error:
+            raise InputError(f"{path} is not JSON: {error}.") from None
+    for line, text in lines:
         try:
             yield line, kind.model_validate_json(text)
         except ValidationError as error:

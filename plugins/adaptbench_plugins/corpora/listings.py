@@ -16,6 +16,7 @@ from adaptbench.base import counted, listing
 from adaptbench.data import AUDIO_SUFFIXES
 
 _MOST_CAUSES = 10
+_ENTRY_WITHIN = 1 << 20
 
 
 def refuse_lines(path: Path, faults: Mapping[int, str]) -> None:
@@ -40,10 +41,10 @@ def span(start: Seconds | None, end: Seconds | None) -> tuple[Seconds | None, Se
 
 
 def first_entry(path: Path) -> dict[str, Any]:
-    """The object on the first line of a manifest, by which its kind is known. Empty if there is none."""
+    """The first object of a manifest, by which its kind is known. Empty if there is none."""
     try:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
-            entry = json.loads(next((line for line in file if line.strip()), b""))
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
+            entry, _ = json.JSONDecoder().raw_decode(str(file.read(_ENTRY_WITHIN)).lstrip("[ \t\n"))
     except (OSError, EOFError, ValueError, zlib.error):
         return {}
     return entry if isinstance(entry, dict) else {}

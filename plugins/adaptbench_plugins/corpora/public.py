@@ -95,7 +95,7 @@ class Speechocean762(_Fetched):
         "613968e3b0b789fc33936fb5eba1973176ba7d11",
         inside="",
         recordings=5000,
-        size="about 650 MB unpacked",
+        size="about 600 MB unpacked",
         licence="CC BY 4.0",
         credit="speechocean762: Zhang, Zhang, Wang, Yan, Song, Huang, Li, Povey and Wang, 2021",
     )

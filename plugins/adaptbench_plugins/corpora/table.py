@@ -85,7 +85,7 @@ class Table(CorpusSource):
                 faults[line] = str(error)
         refuse_lines(file, faults)
         if others := [name for name in table.headings if name not in SPELLINGS]:
-            note(f"Other columns: {listing(others, 10)}.")
+            note(f"Columns for keep, drop and --by: {listing(others, 10)}.")
         return split_ids(_named(utterances), self.pattern)
 
     def _refuse_unread_times(self, file: Path, table: Rows) -> None:
@@ -107,7 +107,7 @@ def _table_in(folder: Path) -> Path | None:
     for path in filter(Path.is_file, (folder / name for name in _USUAL_NAMES)):
         with path.open("rb") as file:
             first = file.readline(10_000)
-        if re.search(rb"file_name|sentence", first) and re.search(rb"speaker|client_id", first):
+        if re.search(rb"file_name|client_id\tpath", first) and re.search(rb"speaker|client_id", first):
             return path
     return None
 

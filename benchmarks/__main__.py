@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.race import Race
 
 RACES = ("features", "mixtures", "metrics", "hmms", "grid")
-TABLES = ("size", "growth", "commands", "plugins")
+TABLES = ("size", "growth", "commands", "plugins", "corpora")
 
 
 @click.command()

@@ -53,7 +53,7 @@ def leaderboard(standings: Standings, against: Sequence[str] = ()) -> ReportTabl
         if standings.has_intervals:
             columns.append(Column("p", [p_value(row[f"p_{name}"]) for row in rows], attached=True))
     if (unadapted := f"{standings.metric.column}_step0") in frame:
-        note = f"Step 0: the {standings.metric.title} before any adaptation."
+        note = f"Step 0: the {standings.metric.title} before any session is adapted on."
         columns.append(figures("Step 0", unadapted, digits, note=note))
     for other in standings.metrics[1:]:
         own = Digits.suiting(other, frame[other.column].to_numpy())

@@ -119,7 +119,9 @@ def marks(standings: Standings, systems: Sequence[RankedSystem] = ()) -> Iterato
     for number, label in enumerate(standings.conditions):
         for mark in standings.condition_marks(label):
             aside = number not in standings.headline_conditions
-            meanings[mark["label"], mark["reason"]] = f"{label} is in no mean, because " if aside else ""
+            meanings[mark["label"], mark["reason"]] = (
+                f"the condition {label} enters no mean, because " if aside else ""
+            )
     for (label, reason), effect in meanings.items():
         yield f"({label}): {effect}{reason.rstrip('.')}."
 

@@ -211,7 +211,7 @@ def name_on(system: RankedSystem, axes: Sequence[str]) -> str:
 
 
 def marked(name: str, marks: Sequence[Mapping[str, Any]]) -> str:
-    return f"{name} ({mark_labels(marks)})" if marks else name
+    return name if mark_labels(marks) in ("", name) else f"{name} ({mark_labels(marks)})"
 
 
 def mark_labels(marks: Sequence[Mapping[str, Any]]) -> str:

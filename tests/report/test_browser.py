@@ -64,7 +64,7 @@ def wide(tmp_path_factory):
     return planted_run(
         tmp_path_factory.mktemp("runs") / "wide",
         {**scorings, "gated": {"gap": 4.4}, "ungated": {"gap": 1.1, "gain": 0.4}},
-        corpus={"names": tuple("abcdefghij"), "sessions": 7, "takes": 80},
+        corpus={"names": tuple("klmnopqrst"), "sessions": 7, "takes": 80},
         protocol={"test": 1},
         conditions={"noise": {"use": Handicap, "snr_db": [20, 15]}},
         metrics=["eer", "min-dcf", "act-dcf", "cllr", "min-cllr"],
@@ -144,6 +144,13 @@ def test_bars_end_at_the_intervals_where_a_system_makes_no_errors(browser, visit
     bars = each(browser, "#by-step .bars0_marks line", f"[{box}.bottom, {box}.top]")
     intervals = 100 * run.leaderboard(by="step")[["eer_low", "eer_high"]].dropna().to_numpy()
     np.testing.assert_allclose(bars, pixel_of(intervals), atol=1.2)
+
+
+def test_the_target_rate_is_drawn_where_it_lies(browser, visit, tmp_path):
+    protocol = {"dev": 5, "threshold": {"far": 0.2}}
+    visit(planted_run(tmp_path / "run", {"a": {"gap": 1}}, protocol=protocol, conditions={"clean": []}))
+    [line] = each(browser, "#threshold-far line[stroke-dasharray]", "each.getBoundingClientRect().top")
+    assert line == pytest.approx(read_off(browser, "threshold-far", "y", np.asarray)(20), abs=1.2)
 
 
 def test_a_det_plots_axes_are_probit(browser, visit, wide):
@@ -227,14 +234,20 @@ def test_a_printed_page_keeps_every_column_under_its_heading(browser, visit, wid
     assert not browser.find_elements("css selector", ".paper")
 
 
-def test_saved_files_follow_the_choice(browser, visit, wide):
+def test_saved_files_follow_the_choice(browser, visit, wide, tmp_path):
+    from selenium.webdriver.support.wait import WebDriverWait
+
     visit(wide)
     tick(browser, "gated", "ungated")
-    browser.execute_script("window.saved = {}; save = (name, type, text) => (saved[name] = text)")
+    browser.execute_cdp_cmd(
+        "Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(tmp_path)}
+    )
     for button in browser.find_elements("css selector", "#section-1 .save button, #by-step .save button"):
         button.send_keys("\n")
-    settle(browser)
-    saved = {name.rpartition(".")[2]: text for name, text in browser.execute_script("return saved").items()}
+    WebDriverWait(browser, 20).until(
+        lambda _: {".csv", ".tex", ".svg"} == {f.suffix for f in tmp_path.iterdir()}
+    )
+    saved = {path.suffix[1:]: path.read_text("utf-8") for path in tmp_path.iterdir()}
     table, expected = pd.read_csv(io.StringIO(saved["csv"])), wide.leaderboard(only=["gated", "ungated"])
     assert list(table["scoring"]) == ["gated", "ungated"]
     figures = table[["EER %", "EER % low", "EER % high"]]

@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 
 from adaptbench import InputError
+from adaptbench.engine.suite import Suite, read_suite
 from adaptbench.methods import Mark
+from adaptbench.registry import Registry
 from planted_runs import Handicap, Planted, planted_run
 from small_runs import adaptbench_command
 
@@ -92,7 +94,7 @@ def test_step_0_and_controls_have_their_own_columns(marked):
     np.testing.assert_allclose(board["eer_step0"], expected[board.index])
     text = said("report", marked.folder)
     assert "Step 0" in text and "sham (control)" in text
-    assert "sham is in no mean, because nothing can be learned in it" in text
+    assert "sham enters no mean, because nothing can be learned in it" in text
 
 
 def test_bounds_are_shown_and_never_ranked(marked):
@@ -107,6 +109,15 @@ def test_bounds_are_shown_and_never_ranked(marked):
     assert text.startswith("gated has the lowest mean EER over steps 1 to 3")
     assert "oracle (bound)" in text and "not ranked, because it is told the answers" in text
     assert list(marked.leaderboard(only=["oracle", "cheat"])["rank"]) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "axis", "label"), [("voice-login", "adaptation", "supervised"), ("noise", "model", "matched")]
+)
+def test_the_built_in_bounds_mark_themselves(name, axis, label):
+    suite = Suite.check(read_suite(name), Registry())
+    bounds = [cell for cell in suite.cells if "bound" in [mark.label for mark in suite.marks(cell)]]
+    assert bounds and bounds == [cell for cell in suite.cells if cell.labels[axis] == label]
 
 
 def test_only_keeps_whole_labels(marked):

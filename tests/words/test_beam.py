@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adaptbench import Context, Features, Speaker, Speech
+from adaptbench import Context, Features, Speaker, Speech, Unsuitable
 from adaptbench.toolkit.hmm import Grammar, best_paths
 from adaptbench.toolkit.hmm import model as hmm_model
 from adaptbench_plugins.adaptation.map import Map
@@ -47,7 +47,12 @@ def test_a_long_utterance_in_pieces_gives_the_exact_statistics(monkeypatch, trip
 
     def everything():
         statistics = model.statistics(speech)
-        return statistics.counts, statistics.first, model.aligned(speech).scores, statistics.log_likelihood
+        return (
+            statistics.counts,
+            statistics.first,
+            model.aligned(speech).segments()[2][-20:],
+            statistics.log_likelihood,
+        )
 
     *wanted, total = everything()
     monkeypatch.setattr(hmm_model, "_EXACT_CELLS", 100_000)
@@ -56,6 +61,25 @@ def test_a_long_utterance_in_pieces_gives_the_exact_statistics(monkeypatch, trip
     for ours, exact in zip(found, wanted, strict=True):
         assert ours == pytest.approx(exact, rel=1e-3, abs=0.3)
     assert pieced == pytest.approx(total, rel=1e-3)
+
+
+def test_an_unknown_word_does_not_swallow_a_long_utterance_that_fits_its_words_badly(monkeypatch):
+    rng = np.random.default_rng(3)
+    model, words = planted_hmms(rng, spread=0.5), tuple(rng.choice(WORDS, 60).tolist())
+    speech, _ = draw_speech(model, [words], rng)
+    speech = replace(speech, labels=(("other", *rng.choice(WORDS, 59).tolist()),))
+    monkeypatch.setattr(hmm_model, "_EXACT_CELLS", 1000)
+    monkeypatch.setattr(hmm_model, "_ALIGNMENT_BEAM", 10)
+    assert model.statistics(speech).counts.sum() > 0.9 * len(speech.frames)
+
+
+def test_a_long_utterance_that_cannot_be_aligned_is_refused(monkeypatch):
+    rng = np.random.default_rng(4)
+    model = planted_hmms(rng)
+    speech, _ = draw_speech(model, [("ah",) * 5], rng)
+    monkeypatch.setattr(hmm_model, "_EXACT_CELLS", 1000)
+    with pytest.raises(Unsuitable, match="cannot be aligned with its 99 words"):
+        model.statistics(replace(speech, labels=(("be",) * 99,)))
 
 
 def test_map_adapts_on_four_minutes_in_little_memory():

@@ -17,7 +17,6 @@ from adaptbench.toolkit.hmm.viterbi import Paths, batches, padded_rows
 _BATCH_CELLS = 1_500_000
 _GROUP_FRAMES = 2048
 _PIECE_FRAMES = 500
-_NO_WORD = "no word of any lexicon"
 _NEGLIGIBLE = np.float32(1e-8)
 
 
@@ -104,15 +103,12 @@ def transcribed_batches(
         yield Batch(groups, np.concatenate(list(alike.values())), joined, densities, np.concatenate(levels))
 
 
-def in_pieces(topology: Topology, words: Words, path: Paths) -> list[tuple[int, Words]]:
+def in_pieces(network: Network, topology: Topology, words: Words, path: Paths) -> list[tuple[int, Words]]:
     """The first frame and the words of each piece of one utterance, given its best path.
 
-    A cut waits a while for a pause, where no phone loses its neighbour. With no path there are no cuts,
-    and no words that could be aligned.
+    A cut waits a while for a pause, where no phone loses its neighbour.
     """
-    network, said = topology.transcribed(words), topology.aligned_labels(words)
-    if network is None or not np.isfinite(path.scores[0]):
-        return [(0, (_NO_WORD,))]
+    said = topology.aligned_labels(words)
     _, chains, starts, _ = path.segments()
     cuts, passed = [(0, 0)], 0
     for chain, start in zip(chains.tolist(), starts.tolist(), strict=True):

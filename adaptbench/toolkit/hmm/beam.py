@@ -10,8 +10,10 @@ from adaptbench.toolkit.hmm.network import Network
 BEAM = 250.0
 """In nats. It must be well over what the grammar takes from a word as it starts."""
 
-_MOST_TOKENS = 10_000
-_WIDENINGS = (1, 2, 8)
+_MOST_TOKENS = 5000
+# A word's end leads to every word, so it is held to this share of the beam.
+_WORD_END_SHARE = 0.4
+_WIDENINGS = (1, 4)
 _FRAMES_BETWEEN_SWEEPS = 500
 
 
@@ -30,7 +32,8 @@ class Tokens(NamedTuple):
 class BeamSearch:
     """A network as one graph, whose vertices are its nodes and then its hubs."""
 
-    def __init__(self, network: Network, stay: Floats) -> None:
+    def __init__(self, network: Network, stay: Floats, tolls: Floats | float = 0.0) -> None:
+        """`tolls` are taken from a path's score for every frame that it spends in each node."""
         self._network, size = network, len(network.states)
         nodes, links = np.arange(size), network.link_table
         following = nodes + 1
@@ -38,12 +41,14 @@ class BeamSearch:
         sources = np.concatenate([nodes, nodes, size + network.sources, size + links[0]])
         targets = np.concatenate([nodes, following, network.offsets[:-1], size + links[1]])
         own = stay[network.states]
-        weights = np.concatenate([np.log(own), np.log1p(-own), network.weights, links[2]])
+        weights = np.concatenate([np.log(own) - tolls, np.log1p(-own) - tolls, network.weights, links[2]])
         order = np.argsort(sources, kind="stable")
         self._targets, self._weights = targets[order], weights[order]
         self._degrees = np.bincount(sources, minlength=size + network.hubs)
         self._ends = offsets_of(self._degrees)[1:]
         self._best, self._winner = np.full(len(self._degrees), -np.inf), np.zeros(len(self._degrees), int)
+        self._margins = np.zeros(len(self._degrees))
+        self._margins[size + np.intersect1d(network.targets, links[0])] = 1 - _WORD_END_SHARE
         self._chain_at = np.full(size, -1)
         self._chain_at[network.offsets[:-1]] = np.where(network.opens, np.arange(network.chains), -1)
 
@@ -58,27 +63,28 @@ class BeamSearch:
         states = self._network.states
         tokens = Tokens(len(states) + self._network.starts[:1], np.zeros(1), np.zeros(1, int))
         history: list[tuple[Ints, Ints]] = []
-        least = -np.inf
+        least, margins = -np.inf, beam * self._margins
         for frame, densities in enumerate(by_frame, 1):
-            tokens = self._moved(tokens, least)[0]
+            tokens = self._moved(tokens, least, margins)[0]
             if not len(tokens.scores):
                 return None
             scores = tokens.scores + densities[states[tokens.vertices]]
             least = scores.max() - beam
-            if len(scores) > _MOST_TOKENS:
-                least = max(least, np.partition(scores, -_MOST_TOKENS)[-_MOST_TOKENS])
-            tokens = tokens._replace(scores=scores).take((scores >= least).nonzero()[0])
+            kept = (scores >= least).nonzero()[0]
+            if len(kept) > _MOST_TOKENS:
+                kept = scores.argpartition(-_MOST_TOKENS)[-_MOST_TOKENS:]
+            tokens = tokens._replace(scores=scores).take(kept)
             history.append((tokens.vertices, tokens.origins))
             if frame % _FRAMES_BETWEEN_SWEEPS == 0:
                 _forget_dead_ends(history)
         end = len(states) + self._network.ends[0]
-        rounds = (hubs.take(hubs.vertices == end) for hubs in self._moved(tokens, -np.inf)[1])
+        rounds = (hubs.take(hubs.vertices == end) for hubs in self._moved(tokens, -np.inf, margins)[1])
         if not (ended := [pair for own in rounds for pair in zip(own.scores, own.origins, strict=True)]):
             return None
         score, origin = max(ended)
         return float(score), *self._traced(history, int(origin) // 2)
 
-    def _moved(self, tokens: Tokens, least: float) -> tuple[Tokens, list[Tokens]]:
+    def _moved(self, tokens: Tokens, least: float, margins: Floats) -> tuple[Tokens, list[Tokens]]:
         """The best way into each node, and into the hubs that were passed in each round on the way.
 
         An origin is doubled, and is odd if the way was through a hub.
@@ -93,7 +99,7 @@ class BeamSearch:
             reached = Tokens(
                 self._targets[arcs], tokens.scores[token] + self._weights[arcs], tokens.origins[token]
             )
-            kept, at_hub = reached.scores >= least, reached.vertices >= size
+            kept, at_hub = reached.scores >= least + margins[reached.vertices], reached.vertices >= size
             arrived.append(reached.take((kept & ~at_hub).nonzero()[0]))
             tokens = reached.take((kept & at_hub).nonzero()[0])
             if len(tokens.scores):

@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from adaptbench.base import Floats, Ints, owners, sum_by_utterance
+from adaptbench.base import Floats, Ints, Unsuitable, owners, sum_by_utterance
 from adaptbench.data import Speech
 from adaptbench.methods import DecoderInput
 from adaptbench.toolkit.gmm import AcousticModel, Covariance, Statistics
@@ -25,6 +25,8 @@ from adaptbench.toolkit.hmm.viterbi import Paths, best_paths, search
 _STAY_RANGE = (0.05, 0.995)
 _EXACT_CELLS = 10_000_000
 _ALIGNMENT_BEAM = 1000.0
+# What stands in for an unknown word fits any speech, and under a beam would outlast the right path.
+_UNKNOWN_TOLL = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +35,7 @@ class HmmSet(AcousticModel):
 
     Speech is aligned with its labels; speech without labels, with the words that the model recognises in it.
     The frames of an unknown word add no statistics, nor does an utterance with fewer frames than its words
-    have states.
+    have states. An utterance of more than about a minute is aligned with a beam, and cut between words.
     """
 
     needed_as: ClassVar[str] = "HMMs"
@@ -164,7 +166,8 @@ class HmmSet(AcousticModel):
         paths, networks = Paths.none(speech.features.offsets), self._networks(speech)
         for utterance, network in self._too_long(speech):
             scores = self.state_scores(speech.take([utterance])).T
-            paths.put(utterance, *BeamSearch(network, self.stay).best_path(scores, _ALIGNMENT_BEAM))
+            tolls = _UNKNOWN_TOLL * np.bincount(network.nodes_of(UNKNOWN), minlength=len(network.states))
+            paths.put(utterance, *BeamSearch(network, self.stay, tolls).best_path(scores, _ALIGNMENT_BEAM))
             networks[utterance] = None
         for batch in transcribed_batches(self._emissions, networks, speech.features):
             lengths = speech.features.lengths[batch.utterances, None]
@@ -201,9 +204,14 @@ class HmmSet(AcousticModel):
         if not (too_long := self._too_long(speech)):
             return speech
         pieces = [[(0, words)] for words in speech.labels or ()]
-        for utterance, _ in too_long:
-            alone = speech.take([utterance])
-            pieces[utterance] = in_pieces(self.topology, pieces[utterance][0][1], self.aligned(alone))
+        for utterance, network in too_long:
+            words, path = pieces[utterance][0][1], self.aligned(speech.take([utterance]))
+            if not np.isfinite(path.scores[0]):
+                raise Unsuitable(
+                    f'The long recording that starts "{" ".join(words[:8])}" cannot be aligned with its '
+                    f"{len(words):,} words. Check its transcript, or cut it into segments of under a minute."
+                )
+            pieces[utterance] = in_pieces(network, self.topology, words, path)
         offsets = speech.features.offsets
         starts = [offset + start for offset, own in zip(offsets, pieces, strict=False) for start, _ in own]
         features = replace(speech.features, offsets=np.array([*starts, offsets[-1]]), sessions=None)

@@ -56,7 +56,7 @@ def columns_of(frame: pd.DataFrame, wanted: Collection[str], where: str) -> pd.D
 
 
 def as_text(column: pd.Series) -> pd.Series:
-    return column.astype("string").fillna("").str.strip()
+    return column.astype("string[pyarrow]").fillna("").str.strip()
 
 
 def as_scores(column: pd.Series) -> Floats:

@@ -45,6 +45,8 @@ _HEADINGS = {
     "speaker": "speaker claimedid biorefsubjectid biorefreferenceid",
     "talker": "talker realid probesubjectid probereferenceid",
 }
+_FIRST_LOOK = 100
+"""Rows that rule out most layouts, which are then not tried on the millions after them."""
 _PROBLEMS = {
     "score": "is not a finite number",
     "label": "is not a label: write target or nontarget, or 1 or 0",
@@ -68,8 +70,10 @@ def read_fields(source: Path | pd.DataFrame, where: str, layouts: Sequence[str])
 
     # Any four words would pass for Bob's columns, but only his have one speaker twice on a line.
     options = [each for each in options if len(options) == 1 or _plausible(each, cells)] or options
-    readings = [{field: _parsed(field, cells.iloc[:, n]) for field, n in each.items()} for each in options]
-    reach = [min(map(_first_fault, reading.values())) for reading in readings]
+    reach = [_reach(_read(each, cells.head(_FIRST_LOOK))) for each in options]
+    options = [each for each, rows in zip(options, reach, strict=True) if rows == max(reach)]
+    readings = [_read(each, cells) for each in options]
+    reach = list(map(_reach, readings))
     best = int(np.argmax(reach))
     if (row := reach[best]) < len(cells):
         field = next(field for field, column in readings[best].items() if _first_fault(column) == row)
@@ -128,6 +132,14 @@ def _parsed(field: str, cells: pd.Series) -> pd.Series:
     return meanings.take(codes).set_axis(cells.index)
 
 
+def _read(layout: dict[str, int], cells: pd.DataFrame) -> dict[str, pd.Series]:
+    return {field: _parsed(field, cells.iloc[:, place]) for field, place in layout.items()}
+
+
+def _reach(reading: dict[str, pd.Series]) -> int:
+    return min(map(_first_fault, reading.values()))
+
+
 def _first_fault(column: pd.Series) -> int:
     return int(np.append(column.isna(), True).argmax())
 
@@ -159,7 +171,7 @@ def _cells(path: Path, layouts: Sequence[str]) -> tuple[pd.DataFrame, list[dict[
 def _rows(path: Path) -> tuple[Ints, pa.ListArray]:
     """Line numbers and fields, without comments and empty lines."""
     text = read_text(path)
-    texts = pa.array(text.split("\n"))
+    texts = compute.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
     kept = compute.match_substring_regex(texts, r"^[\s,;]*[^\s,;#]")
     lines, texts = np.flatnonzero(kept.to_numpy(zero_copy_only=False)) + 1, texts.filter(kept)
     last = texts[-1].as_py() if len(texts) else ""

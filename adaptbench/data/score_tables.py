@@ -7,6 +7,8 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
 
 from adaptbench.base import Floats, InputError, Ints, listing
 from adaptbench.data.corpus.trials import Trials
@@ -109,9 +111,8 @@ class TrialTable:
 
 
 def starts(ids: pd.Series, separator: str) -> pd.Series:
-    codes, distinct = pd.factorize(ids)
-    own = pd.Series([name.partition(separator)[0] for name in distinct.tolist()], dtype="string")
-    return own.take(codes).set_axis(ids.index)
+    parts = compute.split_pattern(pa.array(ids), separator, max_splits=1)
+    return pd.Series(compute.list_element(parts, 0), ids.index, "string[pyarrow]")
 
 
 def speakers_in(utterances: pd.Series, of_utterance: Mapping[str, str]) -> pd.Series:

@@ -3,7 +3,7 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -27,7 +27,9 @@ def stamp_of(path: str | Path) -> Stamp | None:
         status = os.stat(path)  # noqa: PTH116
     except (OSError, ValueError):
         return None
-    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    # On Windows, ctime is when the file was made.
+    changed = max(status.st_ctime_ns, status.st_mtime_ns) if os.name == "nt" else status.st_ctime_ns
+    return Stamp(status.st_size, status.st_mtime_ns, changed, status.st_ino)
 
 
 def file_digest(path: Path) -> str:
@@ -53,6 +55,18 @@ def files_under(
                 yield f"{entry.name}/{name}", path
         else:
             yield entry.name, folder / entry.name
+
+
+def files_of(path: Path) -> dict[str, Path]:
+    """By name and in order, the files in a folder; or a file itself, with no name."""
+    listed = sorted(files_under(path, ("__pycache__",))) if path.is_dir() else [("", path)]
+    return {name: file for name, file in listed if file.is_file()}
+
+
+def content_digest(files: Mapping[str, Path]) -> str:
+    """Of what `files_of` gave. It does not depend on where they lie."""
+    digests = [(name, file_digest(file)) for name, file in files.items()]
+    return xxhash.xxh3_128_hexdigest(ascii(digests).encode())
 
 
 @contextmanager

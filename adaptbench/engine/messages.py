@@ -64,4 +64,7 @@ def dry_run(plan: Plan) -> Iterator[str]:
         stages = len(upstream(plan.targets(cell), stop=lambda _: False))
         yield f"{100 * (stages - len(missing(plan.targets(cell)))) // stages:5d}%  {cell}"
     total = len(upstream(plan.targets(), stop=lambda _: False))
-    yield f"{len(missing(plan.targets()))} of {total} stages to compute"
+    stages_left = missing(plan.targets())
+    megabytes = sum(stage.size for stage in stages_left) / 1e6
+    bulk = f", with about {megabytes:,.0f} MB of audio and features for the cache" if megabytes >= 1 else ""
+    yield f"{len(stages_left)} of {total} stages to compute{bulk}"

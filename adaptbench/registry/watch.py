@@ -5,6 +5,7 @@ that gets its content from `functools.cache`, or from a global, still depends on
 """
 
 import os
+import re
 import sys
 import sysconfig
 import time
@@ -28,7 +29,8 @@ LIBRARIES = "<libraries>"
 """Stands for all other installed libraries, as the reader of a file."""
 
 _STANDARD = sysconfig.get_path("stdlib") + os.sep
-_NOT_DATA = ("/proc/", "/sys/", "/dev/", str(Path(__file__).parents[1]) + os.sep)
+_FRAMEWORK = re.escape(str(Path(__file__).parents[1]) + os.sep)
+_NO_INPUT = re.compile(rf"^(<|/proc/|/sys/|/dev/(?!shm/)|{_FRAMEWORK})|__pycache__|\.(pyc|stage)$")
 _BUILT_IN = tuple(getattr(find_spec("adaptbench_plugins"), "submodule_search_locations", ()))
 _CALLERS_OF_PLUGINS = ("adaptbench.engine.graph.", "adaptbench.registry.")
 _MODULE_FINDERS = ("importlib._bootstrap", "importlib.metadata", "importlib_metadata", "pkgutil", "zipimport")
@@ -157,7 +159,7 @@ class _Watch:
         if not isinstance(code, CodeType) or code.co_name != "<module>":
             return
         file = code.co_filename
-        if file.startswith("<") or file.startswith(_NOT_DATA) or _is_standard(file):
+        if _NO_INPUT.search(file) or _is_standard(file):
             return
         self._on_import("", file)
         self.read_by.pop(file, None)
@@ -178,7 +180,7 @@ class _Watch:
     def _on_open(self, target: Any, _: Any, flags: int) -> None:
         if (self.active or self.listening) and isinstance(target, str | bytes | os.PathLike):
             path = os.fsdecode(target)
-            if path.startswith(_NOT_DATA) or path.endswith((".pyc", ".stage")) or _is_standard(path):
+            if _NO_INPUT.search(path) or _is_standard(path):
                 return
             if self.listening and not self.active and not is_library(path):
                 self.listening[-1].add(path)

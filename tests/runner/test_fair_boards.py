@@ -2,7 +2,7 @@
 
 import pytest
 
-from adaptbench import InputError, load_system
+from adaptbench import InputError, InputPath, load_system
 from adaptbench_plugins.scoring.llr import Llr
 from small_runs import computed_stages, run, small_suite, without_html
 
@@ -102,6 +102,19 @@ def test_a_loaded_system_refuses_changed_code_on_every_axis(tmp_path, axis):
             text.replace("\nimport", '\n"""Words."""  # more\n\nimport')
         )
     assert load_system(result, plugins=[tmp_path / "elsewhere/mine.py"])
+
+
+def test_a_loaded_system_refuses_a_changed_folder_that_it_did_not_copy(tmp_path):
+    class Weighted(Llr):
+        weights: InputPath
+
+    (file := tmp_path / "weights" / "first").parent.mkdir()
+    file.write_text("1")
+    result = run(small_suite(scorings={"it": Weighted(weights=file.parent)}), tmp_path / "run")
+    assert load_system(result, plugins=[Weighted])
+    file.write_text("2")
+    with pytest.raises(InputError, match="has changed since"):
+        load_system(result, plugins=[Weighted])
 
 
 def test_a_loaded_system_refuses_a_notebooks_class_that_was_defined_anew(tmp_path):

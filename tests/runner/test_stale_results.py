@@ -199,14 +199,21 @@ def test_a_helper_that_is_edited_before_a_worker_imports_it_and_restored(tmp_pat
     helper, begin = tmp_path / folder / "amounts.py", LocalWorkers.begin
     top = f"sys.path.append(str(HERE / {folder!r})); import amounts"
     (tmp_path / "plugin.py").write_text(PLUGIN.format(top=top, body="value = amounts.N()"))
-    put(helper, "lambda: 1")
+
+    def restore():
+        put(helper, "lambda: 1")
+        for file in (helper, tmp_path / "plugin.py"):
+            os.utime(file, (1e9, 1e9))  # as from a backup
+
+    restore()
     with monkeypatch.context() as patch:
         patch.setattr(LocalWorkers, "begin", lambda *given: (put(helper, "lambda: 2"), begin(*given)))
         suite = small_suite(scorings={"it": "constant"})
-        result = run(suite, tmp_path / "run", plugins=[tmp_path / "plugin.py"], jobs=1)
-    assert result.failed or set(scores_of(result)) == {1}
-    put(helper, "lambda: 1")
+        result = run(suite, tmp_path / "first", plugins=[tmp_path / "plugin.py"], jobs=1)
+    restore()
     assert constant_of(tmp_path)[0] == 1
+    # One beside the plugin is sent as it was; for any other, the run fails rather than mix versions.
+    assert result.failed == (folder != ".")
 
 
 EVERYTHING = """

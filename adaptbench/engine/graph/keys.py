@@ -12,7 +12,7 @@ import xxhash
 from pydantic import BaseModel
 
 from adaptbench.base import InputError
-from adaptbench.base.files import Stamp, file_digest, files_under, stamp_of
+from adaptbench.base.files import Stamp, content_digest, files_of, files_under, stamp_of
 from adaptbench.registry.source import Code, Codes, is_built_in
 
 UNKEYED = {"keyed": False}
@@ -126,13 +126,11 @@ class Keys:
     def _path(self, path: Path) -> Declared:
         if path not in self._paths:
             try:
-                listed = sorted(files_under(path, ("__pycache__",))) if path.is_dir() else [("", path)]
-                files = {name: file for name, file in listed if file.is_file()}
+                files = files_of(path)
                 stamps = {str(file): self.stamp(file) for file in files.values()}
-                content = ascii([(name, file_digest(file)) for name, file in files.items()])
+                self._paths[path] = Declared(content_digest(files), stamps)
             except OSError as error:
                 raise InputError(f"{error.filename} cannot be read: {error.strerror}.") from None
-            self._paths[path] = Declared(xxhash.xxh3_128_hexdigest(content.encode()), stamps)
         return self._paths[path]
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from adaptbench.base import InputError
+from adaptbench.base.files import content_digest, files_of
 from adaptbench.engine.suite import AXES
 from adaptbench.methods import Method
 from adaptbench.registry import Registry, build_method
@@ -23,7 +24,9 @@ class Recipes:
         if isinstance(value, list | tuple):
             return [self.write(item) for item in value]
         if isinstance(value, Path):
-            return {"path": self.store.put_file(value)}
+            name = self.store.put_file(value)
+            stays = Path(name).is_absolute()
+            return {"path": name, **({"digest": content_digest(files_of(value))} if stays else {})}
         if not isinstance(value, Method):
             return {"value": to_jsonable_python(value, fallback=repr)}
         if isinstance(entry := value.as_entry(), list):
@@ -38,7 +41,10 @@ class Recipes:
         if "value" in recipe:
             return recipe["value"]
         if "path" in recipe:
-            return self.store.folder.resolve() / recipe["path"]
+            path = self.store.folder.resolve() / str(recipe["path"])
+            if "digest" in recipe and path.exists() and content_digest(files_of(path)) != recipe["digest"]:
+                raise InputError(f"{path} has changed since the run. Restore it, or run the suite again.")
+            return path
         if "chain" in recipe:
             return AXES[recipe["kind"]].chain(self.read(recipe["chain"], own))
         kind, name, home = recipe["kind"], recipe["use"], recipe["from"]

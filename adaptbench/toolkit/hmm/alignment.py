@@ -68,8 +68,8 @@ def transcribed_batches(
     emissions: Emissions, networks: Sequence[Network | None], features: Features
 ) -> Iterator[Batch]:
     """The utterances that have a network and some frames."""
-    widths = np.array([0 if network is None else len(network.states) for network in networks], int)
-    lengths = features.lengths
+    sizes = {network: len(network.states) if network else 0 for network in set(networks)}
+    widths, lengths = np.fromiter(map(sizes.__getitem__, networks), int, len(networks)), features.lengths
     for batch in batches(lengths, widths, _BATCH_CELLS):
         alike: dict[Network, list[int]] = defaultdict(list)
         for utterance in batch.tolist():

@@ -191,12 +191,17 @@ class HmmSet(AcousticModel):
         return Emissions(self.gaussians)
 
     def _networks(self, speech: Speech) -> list[Network | None]:
-        return [self.topology.transcribed(words) for words in speech.labels or ()]
+        labels = speech.labels or ()
+        distinct = {words: self.topology.transcribed(words) for words in set(labels)}
+        return list(map(distinct.__getitem__, labels))
 
     def _too_long(self, speech: Speech) -> list[tuple[int, Network]]:
         """The utterances for which a table of every frame and node would not fit."""
-        pairs = enumerate(zip(self._networks(speech), speech.features.lengths.tolist(), strict=True))
-        return [(n, own) for n, (own, frames) in pairs if own and frames * len(own.states) > _EXACT_CELLS]
+        labels, lengths = speech.labels or (), speech.features.lengths
+        nodes = {words: len(own.states) for words in set(labels) if (own := self.topology.transcribed(words))}
+        suspects = np.flatnonzero(lengths * max(nodes.values(), default=0) > _EXACT_CELLS).tolist()
+        networks = ((number, self.topology.transcribed(labels[number])) for number in suspects)
+        return [(n, own) for n, own in networks if own and lengths[n] * len(own.states) > _EXACT_CELLS]
 
     def _alignable(self, speech: Speech) -> Speech:
         """The `labelled` speech, with utterances that are too long cut between words on their best path."""

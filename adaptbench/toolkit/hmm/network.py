@@ -1,5 +1,6 @@
 """The graph that every search runs on: chains of HMM states that lead from hub to hub."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -82,7 +83,7 @@ class Network:
         hubs = offsets_of(np.array([part.hubs for part in parts])[chosen])
         shift = np.repeat(hubs[:-1], np.diff(chain_offsets))
         return cls(
-            tuple(name for part, count in zip(parts, copies, strict=True) for name in part.names * count),
+            tuple(itertools.chain(*(part.names * count for part, count in zip(parts, copies, strict=True)))),
             np.concatenate([part.states for part in parts])[nodes],
             offsets_of(np.concatenate([part.offsets[1:] - part.offsets[:-1] for part in parts])[chains]),
             np.concatenate([part.sources for part in parts])[chains] + shift,
@@ -117,7 +118,7 @@ class Network:
 
     def nodes_of(self, name: str) -> Ints:
         """The nodes of every chain of this name."""
-        return np.flatnonzero(np.repeat([each == name for each in self.names], np.diff(self.offsets)))
+        return np.flatnonzero(np.repeat(np.array(self.names, object) == name, np.diff(self.offsets)))
 
     @cached_property
     def ways(self) -> tuple[Ints, Floats, Ints]:

@@ -248,7 +248,6 @@ def _config(size: float) -> Spec:
             "titleFontWeight": "normal",
             "titlePadding": size / 3,
             "tickSize": size / 3,
-            "labelOverlap": "greedy",
             "labelSeparation": 2,
             **dict.fromkeys(("gridWidth", "tickWidth", "domainWidth"), size / 14),
             "labelFlush": False,

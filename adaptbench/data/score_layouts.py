@@ -78,7 +78,7 @@ def read_fields(source: Path | pd.DataFrame, where: str, layouts: Sequence[str])
     if (row := reach[best]) < len(cells):
         field = next(field for field, column in readings[best].items() if _first_fault(column) == row)
         raise InputError(
-            f'{where}, {cells.index.name} {cells.index[row]}: "{cells.iloc[row, options[best][field]]}" '
+            f'{where}, {cells.index.name} {cells.index[row]}: "{cells.iloc[row, options[best][field]]!s}" '
             f"{_PROBLEMS.get(field, 'is not an ID')}."
         )
     # Numeric IDs also read as scores, and there the join with the trial list catches a wrong guess.
@@ -115,9 +115,9 @@ def _named(header: Iterable[str], layouts: Sequence[str]) -> dict[str, int]:
 
 
 def _plausible(layout: dict[str, int], cells: pd.DataFrame) -> bool:
-    return (
-        "talker" not in layout or (cells.iloc[:, layout["speaker"]] == cells.iloc[:, layout["talker"]]).any()
-    )
+    if "talker" not in layout:
+        return True
+    return bool((cells.iloc[:, layout["speaker"]] == cells.iloc[:, layout["talker"]]).any())
 
 
 def _parsed(field: str, cells: pd.Series) -> pd.Series:

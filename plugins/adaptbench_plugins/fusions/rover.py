@@ -25,7 +25,8 @@ class Rover(Fusion):
     first. Source: Fiscus (1997). We align by spelling alone, and do not use the words' times.
 
     Confidences count only if every system gives them, which an outside system does not. Without them two
-    systems always tie, so it takes three to gain. Systems that make the same errors gain nothing.
+    systems always tie, so it takes three to gain. They should be about equally good and make different
+    errors: two poor systems outvote a good one.
     """
 
     requires = (Hypotheses,)

@@ -91,7 +91,7 @@ def check_code(text):
         check_command(words, whole=False)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_commands_suites_and_imports_exist(page):
     check_code(page.read_text(encoding="utf-8"))
 
@@ -126,8 +126,8 @@ def test_links_lead_somewhere():
         for file, anchor in re.findall(r"\]\(([^):#\s]*)#?([^):\s]*)\)", prose(page.read_text("utf-8"))):
             target = page.parent / file if file else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
-                broken.append(f"{page.name}: {file}#{anchor}")
-    assert not broken
+                broken.append(f"{page.relative_to(ROOT)}: {file}#{anchor}")
+    assert not broken, "\n".join(broken)
 
 
 def test_the_method_reference_is_current():

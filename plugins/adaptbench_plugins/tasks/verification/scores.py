@@ -1,13 +1,13 @@
 """The stages that score panels, and that normalise the scores."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
 
-from adaptbench import Context, Features, Floats, ScoreMatrix, Scorer, State, Stored, seeded
+from adaptbench import Context, Features, Floats, ScoreMatrix, Scorer, Speech, State, Stored, seeded
 from adaptbench.base import Table, read_only
 from adaptbench.engine import (
     FeatureSource,
@@ -26,6 +26,7 @@ from adaptbench_plugins.tasks.verification.panels import Layout
 
 # An utterance without speech stays a trial, so that no system gains by dropping it, and fails any threshold.
 NO_SPEECH = -np.inf
+_MODELS_AT_ONCE = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,17 +46,33 @@ def score_panel(
 ) -> RawScores:
     adapter, learned, history = planned.open(), fitted and fitted.value(), speakers.value()
     models = cache(lambda step: history.at(step, adapter.shared))
+    at_once = 1 if adapter.adaptation.per_utterance else max(1, _MODELS_AT_ONCE // history.index.shape[1])
+
+    def by_step(
+        steps: list[int], block: Speech, most: int = at_once
+    ) -> Iterator[tuple[Floats, Counter[str]]]:
+        """Several steps' models in one call share the work on the speech and the background model."""
+        for some in (steps[start : start + most] for start in range(0, len(steps), most)):
+            context = Context(adapter.model, learned, seeded(adapter.seed, "scoring"))
+            scores = score_block(
+                scorer, [each for step in some for each in models(step)], block, context, adapter
+            )
+            if context.counters and len(some) > 1:  # counts belong to a step
+                yield from by_step(some, block, 1)
+            else:
+                yield from ((own, context.counters) for own in np.split(scores, len(some)))
+
     blocks: list[list[Floats]] = [[] for _ in spans]
     counters: list[Counter[str]] = [Counter() for _ in spans]
     for start, block in zip(tests.excerpt.bounds, tests.open(), strict=False):
         block = for_scoring(block, adapter)
         steps = [step for step, (first, end) in enumerate(spans) if first <= start < end]
+        changes = [step for step in steps if step == steps[0] or history.changed(step).any()]
+        found = dict(zip(changes, by_step(changes, block), strict=True))
         for step in steps:
-            if step == steps[0] or history.changed(step).any():
-                context = Context(adapter.model, learned, seeded(adapter.seed, "scoring"))
-                scores = score_block(scorer, models(step), block, context, adapter)
+            scores, counted = found[step] = found.get(step) or found[step - 1]
             blocks[step].append(scores)
-            counters[step].update(context.counters)
+            counters[step].update(counted)
     nothing = np.empty((history.index.shape[1], 0), np.float32)
     return RawScores([np.hstack([nothing, *each]) for each in blocks], [dict(each) for each in counters])
 

@@ -113,8 +113,8 @@ class HmmSet(AcousticModel):
                 found[np.searchsorted(offsets, rows[0], "right") - 1].append((group.mixtures.gaussians, sums))
         for pieces in found:
             total = np.zeros((len(self.gaussians), wanted.size))
-            for gaussians, sums in pieces:
-                total[gaussians] += sums
+            for gaussians, own in pieces:
+                total[gaussians] += own
             yield wanted.statistics(total, 0.0)
 
     def averaged(self, speech: Speech, values: Floats) -> Floats:

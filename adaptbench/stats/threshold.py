@@ -33,7 +33,8 @@ def threshold_bound(far: float, confidence: float, scores: Floats, speaker: Ints
     many as 8 pairs of speakers hold. Its quantile at `far`, or the plain one if higher, is raised by k
     standard errors, where k follows from `tolerance_margin`. Bias and standard error come from leaving out
     one speaker at a time. A tail can be smooth by luck, so the standard error is at least what the mean and
-    deviation of all the scores imply, and what normal speaker effects of the size seen would give.
+    deviation of all the scores imply, and what normal speaker effects of the size seen would give,
+    both at the tail's own scale.
 
     A few speakers cannot show a rare kind of pair, such as twins. If those alone exceed `far`, it fails.
     """
@@ -64,7 +65,7 @@ def threshold_bound(far: float, confidence: float, scores: Floats, speaker: Ints
         1
     )
     between = min(1, speakers * of_mean / deviation[0] ** 2)
-    variance = max(of_tail, of_all * (scale[0] / deviation[0]) ** 2, of_mean * (1 + z**2 * between / 2))
+    variance = max(of_tail, max(of_all, of_mean * (1 + z**2 * between / 2)) * (scale[0] / deviation[0]) ** 2)
     bias = (speakers - 1) * min(0, from_tail[1:].mean() - from_tail[0])
     k = factor / _normal_error(z, speakers)
     return float(max(plain, start + from_tail[0] - bias) + k * math.sqrt(variance))

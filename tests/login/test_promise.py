@@ -113,3 +113,11 @@ def test_the_cost_runs_from_the_measured_rejects_to_those_of_the_plain_estimate(
     assert costs[0] == pytest.approx(promised.results["frr"].iloc[-1])
     plain = login_run(tmp_path, vectors, protocol={"threshold": {"far": 0.05, "confidence": 0}}, **tables)
     assert costs[0] > costs[1] > costs[2] > costs[3] == pytest.approx(plain.results["frr"].iloc[-1])
+
+
+def test_with_many_targets_the_shipped_threshold_pools_the_trials_that_were_scored(tmp_path):
+    protocol = {"threshold": {"far": 0.05, "confidence": 0}, "background": 4, "dev": 6}
+    result = login_run(tmp_path, voices(speakers=60, sessions=2, takes=2), protocol=protocol)
+    impostors = np.sort(result.scores().query("not target")["score"])
+    assert len(impostors) == 2 * (50 * 49 + 6 * 5)
+    assert adaptbench.load_system(result).threshold == pytest.approx(impostors[-248], abs=1e-6)

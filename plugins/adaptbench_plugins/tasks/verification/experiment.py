@@ -30,6 +30,9 @@ from adaptbench_plugins.tasks.verification.trial_blocks import TrialBlocks
 if TYPE_CHECKING:
     from adaptbench_plugins.tasks.verification.task import Verification
 
+# So many targets give pairs enough among themselves, without also meeting the dev speakers.
+_ENOUGH_PAIRED = 50
+
 
 class VerificationExperiment(PanelExperiment):
     task: "Verification"
@@ -70,6 +73,9 @@ class VerificationExperiment(PanelExperiment):
 
     def lay_out(self, roles: Roles) -> list[Panel]:
         return TrialBlocks(self, self.task.same_text, self.listed).panels(roles, self.task.panel_size)
+
+    def keeps_panels_for_deployment(self) -> bool:
+        return not self.listed and len(self.folds[0]["targets"]) >= _ENOUGH_PAIRED
 
     def columns(self, cell: Cell) -> set[str]:
         return super().columns(cell) | ({"attacker", "absorbed"} if self._has_attackers else set())

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -121,6 +122,10 @@ class PanelExperiment(Experiment):
         """Who tries to get into the panel's models, if anyone does."""
         return None
 
+    def keeps_panels_for_deployment(self) -> bool:
+        """Whether the first fold's panels serve as they are, and so need not be scored again."""
+        return False
+
     def history(self, cell: Cell, pipeline: Pipeline, panel: Panel) -> Stage[SpeakerHistory]:
         attack = self.attack(cell, pipeline, panel)
         (schedule,) = corrupted([panel.schedule], cell.condition.method, pipeline.seed)
@@ -135,6 +140,8 @@ class PanelExperiment(Experiment):
         dev = tuple(name for name in self.speakers if name in held_out)
         everyone = self.recast({**roles, "dev": dev, "targets": ()})
         everyone._panels, everyone._cohorts = {}, {}
+        if self.keeps_panels_for_deployment():
+            everyone._panels[0] = [replace(p, layout=replace(p.layout, dev=True)) for p in self.panels(0)]
         return everyone
 
     def _parts(self, cell: Cell, fold: int, seed: int) -> dict[str, Any]:

@@ -5,9 +5,10 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import norm
 
 import adaptbench
-from adaptbench import InputError, seeded
+from adaptbench import InputError, Outcomes, seeded
 from adaptbench.results.groups import in_group
 from adaptbench.stats import Estimate, holm, speaker_weights
 from adaptbench.stats.gaps import gaps
@@ -129,7 +130,6 @@ def test_an_absent_gap_in_skewed_rates_is_reported_in_at_most_one_repeat_of_twen
         means = [Estimate(rates[:, g] @ weights[:, g].T / weights[:, g].sum(axis=1), len(g)) for g in groups]
     p_values = gaps(means, disjoint=True)[1].T
     smallest = p_values.max(axis=1) if len(sizes) == 2 else [holm(each).min() for each in p_values]
-    print(sizes, np.mean(np.array(smallest) < 0.05))
     assert np.mean(np.array(smallest) < 0.05) <= 0.05
 
 
@@ -157,3 +157,17 @@ def test_a_metric_that_is_not_installed_is_split_too(tmp_path):
     expected = 3 + result.scores().query("target and step > 0").groupby("side")["score"].mean()
     np.testing.assert_allclose(table_of(result, "Results by side")["mean-score"], expected, rtol=1e-6)
     np.testing.assert_allclose(result.leaderboard(by="side")["mean_score"], expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("shift", "least", "most"), [(0, 0, 0.05), (1.2, 0.6, 1)])
+def test_a_gap_in_false_accepts_is_found_when_planted_and_seldom_otherwise(shift, least, most):
+    rng, weights, found = seeded("false accepts"), speaker_weights(36)[:200], []
+    speaker, talker = np.nonzero(~np.eye(36, dtype=bool))
+    for _ in range(150):
+        own, pairs = rng.normal(0, 0.4, 36), rng.normal(0, 0.3, (36, 36))
+        means = own[speaker] + own[talker] + (pairs + pairs.T)[speaker, talker] + shift * (talker < 12)
+        trials = Outcomes({"rate": rng.binomial(8, norm.cdf(means - 2.2)) / 8}, speaker, talker)
+        parts = [trials.take(np.flatnonzero(rows)) for rows in (talker < 12, talker >= 12)]
+        rates = [each.mean(each["rate"], each.speaker >= 0, weights) for each in parts]
+        found.append(gaps(list(map(Estimate, rates, (12, 24))), disjoint=True)[1].max() < 0.05)
+    assert least <= np.mean(found) <= most

@@ -53,7 +53,7 @@ class AttackerFar(_AtThreshold):
 
     @property
     def remark(self) -> str:
-        return "Attacker FAR is on the test speech of a model's poisoners; without any, of the nearest voice."
+        return "The attackers are a model's poisoners; without any, the nearest voice."
 
     def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
         return _accepted(outcomes, outcomes["attacker"], weights)
@@ -71,7 +71,7 @@ class Absorbed(_AtThreshold):
 
     @property
     def remark(self) -> str:
-        return "Absorbed is the share of the impostor speech offered so far that was let in; 0 before any."
+        return "Absorbed is 0 until some impostor speech is offered."
 
     def measure(self, outcomes: Outcomes, weights: Floats) -> Floats:
         speakers, rows = np.unique(outcomes.speaker, return_index=True)

@@ -37,7 +37,8 @@ def check_suite(source, plugins=()):
         registry = Registry(plugins) if plugins else REGISTRY
         Suite.check(source, registry)
     except InputError as error:
-        if "does not exist" not in str(error):  # a file of the reader's own
+        # A file of the reader's own, or a library that only an example needs.
+        if not re.search("does not exist|No module named '(?!adaptbench)", str(error)):
             raise
 
 

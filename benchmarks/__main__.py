@@ -9,15 +9,16 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.race import Race
 
-RACES = ("features", "mixtures", "metrics", "hmms", "grid")
-TABLES = ("size", "growth", "commands", "plugins", "corpora")
+QUICK_RACES = ("features", "mixtures", "metrics", "hmms", "grid")
+RACES = (*QUICK_RACES, "networks")
+TABLES = ("growth", "commands", "plugins", "adaptations", "corpora")
 
 
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice([*RACES, *TABLES]))
 def main(parts: Sequence[str]) -> None:
-    """With no PARTS, every race against a peer. Exits with 1 if two results disagree."""
-    modules = {name: import_module(f"benchmarks.{name}") for name in parts or RACES}
+    """With no PARTS, every race but that of networks. Exits with 1 if two results disagree."""
+    modules = {name: import_module(f"benchmarks.{name}") for name in parts or QUICK_RACES}
     with threadpool_limits(1):  # for the peers too; their libraries are loaded by now
         races = [race for name, module in modules.items() if name in RACES for race in module.races()]
         if races:

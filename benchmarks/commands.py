@@ -8,9 +8,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest import mock
 
+import pandas as pd
 import soundfile
 
 import adaptbench
+from adaptbench import seeded
 from adaptbench_plugins.corpora.synthetic import Synthetic
 from benchmarks.timing import ADAPTBENCH, wall_clock
 
@@ -22,6 +24,20 @@ protocol.panel_size = 20
 conditions = { clean = [], babble = { use = "noise", source = "babble", snr_db = 10 } }
 frontends = { cmn = ["mfcc", "deltas", "vad", "cmn"], rasta = ["mfcc", "rasta", "deltas", "vad"] }
 adaptations = { map = "map", robust = "robust-incremental" }
+"""
+_FUSED = """
+corpus.path = "corpus"
+protocol = { panel_size = 20, dev = 5 }
+frontends.cmn = ["mfcc", "deltas", "vad", "cmn"]
+adaptations.map = "map"
+outside.other = "exported/scores.csv"
+fusions.both = "logistic"
+"""
+_HOUSEHOLDS = """
+task = "identification"
+corpus.path = "corpus"
+frontends.cmn = ["mfcc", "deltas", "vad", "cmn"]
+adaptations.map = "map"
 """
 _COMMANDS = {
     "--help": "--help",
@@ -36,8 +52,14 @@ _COMMANDS = {
     "run --dry-run": "run suite.toml --dry-run",
     "report": "report run",
     "report --format html": "report run --format html",
+    "report --by duration": "report run --by duration",
+    "report --figures": "report run --figures figures",
     "compare": "compare run cmn/map rasta/map",
     "metrics": "metrics scores.txt",
+    "metrics --text": "metrics recognised.txt --text said.txt",
+    "run, identification": "run households.toml --out households",
+    "export": "export fused.toml --out exported",
+    "run, with an outside system and a fusion": "run fused.toml --out fused",
     "show": "show suite.toml corpus/s01/1/1.flac",
     "cache info": "cache info",
 }
@@ -45,6 +67,7 @@ _CALLS: dict[str, Callable[[], object]] = {
     "run(), cold": lambda: adaptbench.run("suite.toml", out="run", quiet=True),
     "run(), unchanged": lambda: adaptbench.run("suite.toml", out="run", quiet=True),
     "load().leaderboard()": lambda: adaptbench.load("run").leaderboard(),
+    "load().leaderboard(by='duration')": lambda: adaptbench.load("run").leaderboard(by="duration"),
     "load().compare()": lambda: adaptbench.load("run").compare("cmn/map", "rasta/map"),
     "load().scores()": lambda: adaptbench.load("run").scores(),
     "load_system().enrol()": lambda: adaptbench.load_system("run").enrol(
@@ -61,7 +84,9 @@ def rows() -> Iterator[tuple[str, ...]]:
 def _timings(speakers: int) -> Iterator[tuple[str, float]]:
     with TemporaryDirectory() as scratch, chdir(scratch):
         _write_corpus(speakers)
-        Path("suite.toml").write_text(_SUITE)
+        for name, text in {"suite": _SUITE, "fused": _FUSED, "households": _HOUSEHOLDS}.items():
+            Path(f"{name}.toml").write_text(text)
+        _write_transcripts(speakers)
         with mock.patch.dict(os.environ, ADAPTBENCH_CACHE=str(Path(scratch, "python-cache"))):
             for name, call in _CALLS.items():
                 start = time.perf_counter()
@@ -81,11 +106,28 @@ def _timings(speakers: int) -> Iterator[tuple[str, float]]:
                 _label(f"adaptbench {name}"),
                 wall_clock([*ADAPTBENCH, *command.split()], Path(scratch)).seconds,
             )
+            if name == "export":
+                listed = pd.read_csv("exported/trials.csv")
+                listed.assign(score=seeded("scores").normal(size=len(listed))).to_csv(
+                    "exported/scores.csv", index=False
+                )
 
 
 def _label(name: str) -> str:
     code, comma, remark = name.partition(",")
     return f"`{code}`{comma}{remark}"
+
+
+def _write_transcripts(speakers: int) -> None:
+    """A hundred of ten words for each speaker, and the same with a tenth of the words changed."""
+    rng = seeded("transcripts")
+    said = rng.integers(1000, size=(100 * speakers, 10))
+    for name, words in (("said", said), ("recognised", said + (rng.random(said.shape) < 0.1))):
+        lines = (
+            f"s{n // 100}-{n} {' '.join(f'w{word}' for word in own)}\n"
+            for n, own in enumerate(words.tolist())
+        )
+        Path(f"{name}.txt").write_text("".join(lines))
 
 
 def _write_corpus(speakers: int) -> None:

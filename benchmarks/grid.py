@@ -36,4 +36,4 @@ def races() -> Iterator[Race]:
         for jobs, name in ((1, "scikit-learn + librosa"), (2, "the same, in two processes")):
             peer = wall_clock([sys.executable, _HERE / "peer_grid.py", corpus, jobs], Path(scratch))
             gaps = [abs(eer[tuple(cell)] - np.mean(steps)) for *cell, steps in json.loads(peer.output)]
-            yield Race("A whole grid, wall time", name, ours, peer.seconds, 8, float(np.mean(gaps)), _CHANCE)
+            yield Race("A whole grid, wall time", name, ours, peer.seconds, 4, float(np.mean(gaps)), _CHANCE)

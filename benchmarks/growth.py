@@ -65,7 +65,12 @@ def _sessions(folder: Path, count: int) -> str:
     return f'corpus = {{ use = "synthetic", speakers = 15, sessions = {count}, takes = 5 }}\n'
 
 
+def _speakers(folder: Path, count: int) -> str:
+    return f'corpus = {{ use = "synthetic", speakers = {count}, sessions = 5, takes = 11 }}\n'
+
+
 _JOBS = {
+    "Speakers": (_speakers, 100, "speakers"),
     "Words: adapting on one utterance": (_long_utterances("words"), 60, "s"),
     "Verification: adapting on one utterance": (_long_utterances("verification"), 60, "s"),
     "Segments of one MP3": (_segments_of_one_mp3, 5, "min"),

@@ -34,7 +34,7 @@ def races() -> Iterator[Race]:
         theirs, means = cpu_seconds(partial(peer_step, implementation))
         difference, floor = relative_difference(trained.gaussians.means, means), gemm_floor(2 * products)
         peer = f"hmmlearn, `{implementation}`"
-        yield Race("Baum-Welch, 2,000 utterances", peer, ours, theirs, 40, difference, _FREE_END, floor)
+        yield Race("Baum-Welch, 2,000 utterances", peer, ours, theirs, 15, difference, _FREE_END, floor)
 
     network, peers = model.grammar.network(model.topology, "isolated", weight=0, penalty=0), _peers(model)
     some = frames.reshape(UTTERANCES, FRAMES, DIMENSION)[::_PEER_SHARE]

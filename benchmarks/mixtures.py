@@ -66,7 +66,7 @@ def _map(components: int) -> Race:
     difference = relative_difference([each.model.gaussians.means for each in speakers], expected)
     floor = gemm_floor(SPEAKERS * 3000 * components * (_QUADRATIC + _LINEAR))
     work = f"MAP, 100 speakers x 3,000 frames, {components} Gaussians"
-    return Race(work, "scikit-learn", ours, theirs, 1.7, difference, _FLOAT32, floor)
+    return Race(work, "scikit-learn", ours, theirs, 2, difference, _FLOAT32, floor)
 
 
 def _scores(components: int, target: float, top_target: float | None = None) -> Iterator[Race]:

@@ -143,7 +143,8 @@ def by_group(
 def in_group(standings: "Standings", system: RankedSystem, group: Mapping[str, str]) -> Estimate:
     """(1, conditions, listed steps): the metric that ranks, on the clips that have these values."""
     groups = Groups.of(standings.run, list(group))
-    if dict(group) not in (known := groups.labels.to_dict("records")):
+    known: list[Any] = groups.labels.to_dict("records")
+    if dict(group) not in known:
         raise InputError(f"{standings.run.folder} has no group {dict(group)}. It has {listing(known)}.")
     number = known.index(dict(group))
     figures = _figures(standings, system, groups, PLACES)[number, 0]

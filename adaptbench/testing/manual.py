@@ -58,7 +58,8 @@ class Manual:
 
     @property
     def _base(self) -> type[Method]:
-        return next(base for base in self.method.__mro__ if base.__module__.startswith("adaptbench."))
+        bases = (base for base in self.method.__mro__ if base.__module__.startswith("adaptbench."))
+        return next(base for base in bases if hasattr(base, "kind"))
 
     @property
     def parameters(self) -> list[Parameter]:

@@ -1,5 +1,6 @@
-"""What each adaptation of HMMs costs: to fit, to update on a short and a long session, and to test."""
+"""What each adaptation of HMMs costs: to update on a short and a long session, and to test."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
 from itertools import groupby
@@ -19,6 +20,8 @@ from adaptbench_plugins.frontends.mfcc import Mfcc
 from adaptbench_plugins.models.hmm import Hmm
 from adaptbench_plugins.scoring.viterbi import Viterbi
 from benchmarks.timing import cpu_seconds
+
+HEADER = ("CPU milliseconds", "Update on 10 words", "Update on 100 words", "Test, for each word")
 
 CORPUS = Synthetic(speakers=7, sessions=1, takes=100)
 METHODS = {
@@ -40,7 +43,7 @@ METHODS = {
 }
 
 
-def heard(utterances: list[Utterance]) -> Speech:
+def extracted_speech(utterances: list[Utterance]) -> Speech:
     """Each warp's features are kept, as a run keeps them."""
     audio = Audio.of([CORPUS.read(each).data for each in utterances], CORPUS.rate)
 
@@ -61,23 +64,19 @@ def recognise(method: Adaptation, speech: Speech, context: Context) -> None:
     Viterbi().transcribe(speakers, words, context)
 
 
-def main() -> None:
+def rows() -> Iterator[tuple[str, ...]]:
     tested, *others = (list(own) for _, own in groupby(CORPUS.utterances(print), lambda each: each.speaker))
-    background = BackgroundInMemory([[heard(own)] for own in others])
-    model, short, long = Hmm(frames_per_component=15).train(background), heard(tested[:10]), heard(tested)
-    batch = heard(tested[:64])  # as many test utterances as a run hands over at once
-    print(f"CPU milliseconds, with {len(model.gaussians)} Gaussians")
-    print(
-        f"{'':22}", *(f"{title:>18}" for title in ("update, 10 words", "update, 100 words", "test, a word"))
+    background = BackgroundInMemory([[extracted_speech(own)] for own in others])
+    model, short, long = (
+        Hmm(frames_per_component=15).train(background),
+        extracted_speech(tested[:10]),
+        extracted_speech(tested),
     )
+    batch = extracted_speech(tested[:64])  # as many test utterances as a run hands over at once
     for name, method in METHODS.items():
         context = Context(model, method.fit(model, background))
         costs = [
             cpu_seconds(partial(method.update, Speaker(model), each, context))[0] for each in (short, long)
         ]
         costs.append(cpu_seconds(partial(recognise, method, batch, context))[0] / len(batch))
-        print(f"{name:22}", *(f"{1000 * cost:18.1f}" for cost in costs))
-
-
-if __name__ == "__main__":
-    main()
+        yield (name, *(f"{1000 * cost:.1f}" for cost in costs))

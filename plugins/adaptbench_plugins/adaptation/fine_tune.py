@@ -23,7 +23,7 @@ class FineTune(GradientSteps):
     A transcript is fitted to a CTC network's alphabet by changing its case, then dropping accents, then
     punctuation. If that fails, or it has more symbols than the audio has frames, the utterance is left out
     and counted as `unspellable`. Whisper is taught its own capitals and punctuation for the words that it
-    has right. Wrong transcripts do great harm: see `robust-incremental`.
+    has right. It believes every transcript: see `robust-incremental`.
     """
 
 

@@ -24,8 +24,8 @@ class Suta(Scoped, GradientSteps):
     Σ w·p·pᵀ that lies off the diagonal, where a frame's weight w is 1 + exp(-entropy).
 
     By default it takes ten steps on each test utterance, and then forgets them. The authors also move the
-    convolutions; we move the model's `adapter`, at half of `fine-tune`'s highest rate. It helps in
-    noise and does little for accents. It costs some twenty times as much as recognising.
+    convolutions; we move the model's `adapter`, at half of `fine-tune`'s highest rate. It can only
+    sharpen what the network nearly has right, and costs some twenty times as much as recognising.
     """
 
     requires: ClassVar[tuple[type, ...]] = (PretrainedNetwork,)

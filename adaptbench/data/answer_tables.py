@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow import compute
 from pyarrow import csv as arrow_csv
 
 from adaptbench.base import Floats, InputError
-from adaptbench.data.corpus.text import read_text
+from adaptbench.data.corpus.text import read_text, tidy
 
 SEPARATORS = "\t;,"
 MOST_TITLE_LINES = 10
@@ -56,7 +57,12 @@ def columns_of(frame: pd.DataFrame, wanted: Collection[str], where: str) -> pd.D
 
 
 def as_text(column: pd.Series) -> pd.Series:
-    return column.astype("string[pyarrow]").fillna("").str.strip()
+    """Spelt as in every other file that we read, so that IDs which look alike are alike."""
+    text = column.astype("string[pyarrow]").fillna("").str.strip()
+    if compute.all(compute.string_is_ascii(pa.array(text)), min_count=0).as_py():
+        return text
+    codes, distinct = pd.factorize(text)
+    return pd.Series(distinct.map(tidy).take(codes), text.index, "string[pyarrow]")
 
 
 def as_scores(column: pd.Series) -> Floats:

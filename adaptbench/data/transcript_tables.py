@@ -32,6 +32,9 @@ def read_texts(source: Path | pd.DataFrame, where: str, headings: Sequence[str])
     found = {field: own[0] for field, some in wanted.items() if (own := [n for n in some if n in table])}
     if {"utterance", "text"} - found.keys():
         raise InputError(f"{where} needs the columns utterance and {headings[0]}.")
+    # Beside each other, one of these is often the reference and the other the hypothesis.
+    if found["text"] in _TEXTS and len(alike := [name for name in _TEXTS if name in table]) > 1:
+        raise InputError(f"{where} has the columns {listing(alike)}. Call the right one {headings[0]}.")
     texts = pd.DataFrame({field: as_text(table[name]) for field, name in found.items()}).drop_duplicates()
     if texts.empty:
         raise InputError(f"{where} has no transcripts.")

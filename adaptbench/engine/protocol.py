@@ -69,11 +69,18 @@ class Protocol:
             for name in experiment.speakers
             for step in experiment.updates(name)
         ]
+        trained = [
+            [(clip.utterance.id, clip.utterance.text) for clip in experiment.trainable(session)]
+            for roles in experiment.folds
+            for name in roles["background"]
+            for session in experiment.sessions[name]
+        ]
         facts = {
             "task": experiment.task.name,
             "sample rate": experiment.rate,
             "speech": _digest(speech),
             "choice of roles": _digest(experiment.folds),
+            "speech and words to train on": _digest(trained),
             "speech to adapt on": _digest(adapted),
             **{f"condition {each.label}": each.method for each in self.exportable},
         }

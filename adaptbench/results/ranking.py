@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from adaptbench.base import Floats, Ints, listing
+from adaptbench.base import Floats, InputError, Ints, listing
 from adaptbench.data.system_names import find_system
 from adaptbench.results.folder import SYSTEM_AXES
 
@@ -31,6 +31,12 @@ class RankedSystem:
     @property
     def name(self) -> str:
         return self.labels[SYSTEM_AXES[0]] if self.source else "/".join(self.labels.values())
+
+    def whole(self) -> Self:
+        """Itself, for a comparison, which takes every cell."""
+        if self.problem:
+            raise InputError(f"{self.name} cannot be compared ({self.problem}).")
+        return self
 
     @property
     def deployed(self) -> "RankedSystem":

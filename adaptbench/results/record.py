@@ -81,7 +81,7 @@ def record_of_answers(
     record: dict[str, Any] = {
         **_heading("metrics", task, metrics),
         "key": uuid.uuid4().hex,
-        "suite": {"protocol": {}, "sample_rate": None},
+        "suite": {"protocol": dict(task), "sample_rate": None},
         "corpus": {
             "name": name,
             "digest": "",
@@ -126,11 +126,8 @@ def _origin(cell: Cell, plan: Plan) -> dict[str, Any]:
 
 def _marks(cell: Cell, plan: Plan) -> Iterator[Mark]:
     """A fusion bears those of its systems: one with a bound in it is a bound."""
-    if not isinstance(cell, AddedCell):
-        yield from plan.suite.marks(cell)
-        return
-    yield from cell.scoring.method.marks({axis: choice.method for axis, choice in cell.choices.items()})
-    for part in cell.parts:
+    yield from plan.suite.marks(cell)
+    for part in cell.parts if isinstance(cell, AddedCell) else ():
         yield from _marks(part, plan)
 
 

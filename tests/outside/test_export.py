@@ -114,3 +114,11 @@ def test_a_condition_on_features_is_left_out_and_a_folder_in_use_is_left_alone(t
         tmp_path / "suite.toml", tmp_path / "run", set=["conditions.odd=outliers", "outside.o=s.csv"]
     )
     assert result.leaderboard().set_index("system").loc["o", "status"] == "excluded under odd"
+
+
+def test_answers_from_before_a_word_was_kept_out_of_training_are_refused(tmp_path):
+    _, trials = exported(tmp_path, SMALL_WORDS_TOML)
+    trials.assign(hypothesis="one").to_csv(tmp_path / "out" / "words.csv", index=False)
+    settings = ["outside.other=out/words.csv", "protocol.unknown_words=['three']"]
+    with pytest.raises(InputError, match=r"another protocol.*: speech and words to train on"):
+        run(tmp_path / "suite.toml", tmp_path / "run", set=settings)

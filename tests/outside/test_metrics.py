@@ -174,6 +174,7 @@ def test_transcripts_from_python_with_exact_spelling_and_without_speakers():
         (lambda table: pd.concat([table, table[:1].assign(text="z")]), '"000-0" comes again'),
         (lambda table: table.assign(text="{ a / b }"), "alternatives"),
         (lambda table: table[:0], "no transcripts"),
+        (lambda table: table.assign(transcription="z"), "text, transcription. Call the right one hypothesis"),
     ],
 )
 def test_wrong_hypotheses_are_refused_by_name(spoil, words):
@@ -185,3 +186,19 @@ def test_the_output_never_replaces_an_input():
     name = written("scores", "{enrol} {test} {score} {label}", system(2, 0))
     result = adaptbench_command("metrics", name, "--out", f"./{name}")
     assert result.exit_code == 2 and "left alone" in result.stderr
+
+
+def test_ids_that_look_alike_are_joined_however_their_accents_are_composed():
+    said = transcripts(0).assign(utterance=lambda table: "Zo\u00eb" + table["utterance"])
+    decomposed = said.assign(utterance=said["utterance"].str.normalize("NFD"))
+    references = written("references", "{utterance} {text}", decomposed)
+    for hypotheses in (said, decomposed):
+        assert adaptbench.metrics(hypotheses, text=references).leaderboard()["wer"][0] == 0
+
+
+def test_files_have_no_dev_speakers_to_fit_a_threshold_on():
+    table = system(2, 0)
+    with pytest.raises(InputError, match="With none, give its `score`"):
+        adaptbench.metrics(table, protocol={"threshold": {"far": 0.1}})
+    board = adaptbench.metrics(table, measure=["frr"], protocol={"threshold": {"score": 0}}).leaderboard()
+    assert board["frr"][0] == pytest.approx((table["score"][table["label"]] < 0).mean())

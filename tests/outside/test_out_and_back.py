@@ -6,7 +6,7 @@ import pytest
 
 import adaptbench
 from adaptbench import InputError
-from small_runs import SMALL, run
+from small_runs import SMALL, adaptbench_command, run
 
 KEYS = ["condition", "fold", "seed", "step", "speaker", "utterance"]
 NOISY = {"clean": [], "noisy": {"use": "noise", "snr_db": 10}}
@@ -112,3 +112,26 @@ def test_a_wrong_file_is_refused_by_name(scores, tmp_path, spoil, words):
 def test_a_name_that_could_be_taken_for_another_is_refused(scores, tmp_path, name):
     with pytest.raises(InputError, match="cannot name an outside system"):
         run({**LOGIN, "outside": {name: scores}}, tmp_path / "run")
+
+
+def test_a_control_enters_no_mean_in_a_suite_of_outside_systems_alone(scores, tmp_path):
+    suite = {key: value for key, value in LOGIN.items() if key not in ("frontends", "adaptations")}
+    result = run({**suite, "outside": {"a": scores}, "controls": [{"condition": "clean"}]}, tmp_path / "run")
+    by_condition = result.results.query("step > 0").groupby("condition")["eer"].mean()
+    assert result.leaderboard()["eer"][0] == pytest.approx(by_condition["noisy"])
+    assert by_condition["clean"] != pytest.approx(by_condition["noisy"])
+
+
+def test_a_fusion_meets_poison_and_a_silent_system_fails_by_name_without_a_traceback(scores, tmp_path):
+    clean = scores[scores["condition"] == "clean"]
+    suite = {
+        **LOGIN,
+        "conditions": {"clean": [], "poisoned": "poison"},
+        "adaptations": {"map": "map", "none": "none"},
+        "outside": {"mute": clean.assign(score=-np.inf)},
+        "fusions": {"both": {"use": "mean", "of": ["map", "none"]}},
+    }
+    result = run(suite, tmp_path / "run")
+    assert result.leaderboard().set_index("system").loc["both", "marks"] == "bound"
+    printed = adaptbench_command("report", result.folder).stdout
+    assert "(mute/clean)" in printed and "Traceback" not in printed

@@ -120,7 +120,10 @@ class Method(BaseModel):
         """Raise `Unsuitable`, with the reason, if the method cannot work in `setting`."""
 
     def marks(self, cell: Mapping[str, Any]) -> Iterable[Mark]:
-        """What reports must say of a result that it is part of. `cell` has the method on each axis."""
+        """What reports must say of a result that it is part of. `cell` has the method on each axis.
+
+        A fusion or an outside system stands on every axis but the condition.
+        """
         return ()
 
     def overrides(self, base: type["Method"], hook: str) -> bool:

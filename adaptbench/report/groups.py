@@ -63,7 +63,7 @@ def _table(
     found = {system.name: system for system in standings.systems}
     systems, rows = [found[name] for name in frame["system"]], frame.to_dict("records")
     columns = [
-        labels("/".join(standings.varying), map(standings.row_name, systems)),
+        labels(standings.name_heading, map(standings.row_name, systems)),
         *(
             labels(name, frame[name])
             for name in (*(p for p in PLACES if p in by), *_group_columns(frame, by))
@@ -97,6 +97,8 @@ def _table(
     ]
     if (frame["speakers"] < FEWEST_SPEAKERS).any():
         remarks.append(f"(too few): under {FEWEST_SPEAKERS} speakers, so there is no interval and no test.")
+    if "step" not in by and standings.record["timeline"]["test_set_changes"]:
+        remarks.append("A group that some step does not test has no mean: add --by step, or choose a --step.")
     caption = f"Results by {joined(list(by))}: {notes.title(standings)}"
     key = [line for line in remarks if line.startswith((f"{_MARK}:", "(too few)", notes.INTERVALS))]
     return ReportTable(caption, columns, remarks, list(map(standings.short_name, systems)), key=key)
@@ -107,7 +109,8 @@ def _verdict(standings: Standings, frame: pd.DataFrame, by: Sequence[str]) -> st
     split, names = joined(columns), frame[columns].agg(", ".join, axis=1)
     if frame[[f"{metric.column}_gap_p" for metric in standings.metrics]].isna().all(axis=None):
         return (
-            f"Gaps by {split} cannot be tested: that takes two groups of {FEWEST_SPEAKERS} speakers or more."
+            f"Gaps by {split} cannot be tested: that takes two groups of {FEWEST_SPEAKERS} speakers or more, "
+            "tested at the same steps."
         )
     for metric in standings.metrics:
         real, loss = frame[f"{metric.column}_gap_p"] < ALPHA, metric.sign * frame[f"{metric.column}_gap"]

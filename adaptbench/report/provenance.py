@@ -18,10 +18,14 @@ def failures(standings: Standings) -> Iterator[Block]:
         if cell["failure"]:
             alike.setdefault("{about}: {reason}".format(**cell["failure"]), []).append(cell)
     for cause, cells in alike.items():
-        names = listing(("/".join(cell[axis] for axis in AXES) for cell in cells), 3)
+        names = listing(map(_cell_name, cells), 3)
         yield f"{counted(len(cells), 'cell')} failed in {cause} ({names})."
         if traceback := cells[0]["failure"]["traceback"]:
             yield Listing("Traceback", traceback)
+
+
+def _cell_name(cell: Mapping[str, Any]) -> str:
+    return "/".join(cell[axis] for axis in (("scoring", "condition") if cell.get("source") else AXES))
 
 
 def making(standings: Standings) -> Iterator[Block]:

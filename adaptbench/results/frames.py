@@ -53,7 +53,7 @@ def leaderboard(standings: Standings, by: Sequence[str], against: Sequence[str])
     for other in standings.metrics[1:]:
         columns |= _with_interval(other.column, spread(standings.estimate_of(other)), other.span)
 
-    baselines = list(dict.fromkeys(_whole(standings.find(name)) for name in against))
+    baselines = list(dict.fromkeys(standings.find(name).whole() for name in against))
     differences = [estimate - spread(standings.estimate_of(metric, [each])) for each in baselines]
     for baseline, difference in zip(baselines, differences, strict=True):
         difference.figures[[system is baseline or bool(system.problem) for system in systems]] = np.nan
@@ -84,7 +84,7 @@ def comparison(standings: Standings, first: RankedSystem, second: RankedSystem) 
     if first is second:
         raise InputError(f"Both names are the system {first.name}.")
     places, both = by_place(
-        standings, standings.estimate_of(standings.metric, [_whole(first), _whole(second)])
+        standings, standings.estimate_of(standings.metric, [first.whole(), second.whole()])
     )
     difference = both[0] - both[1]
     p_values = difference.p_value()
@@ -149,12 +149,6 @@ def effects(standings: Standings) -> pd.DataFrame:
         "better_in": [int((standings.metric.sign * row[3].value < 0).sum()) for row in rows],
     }
     return _framed(columns, standings)
-
-
-def _whole(system: RankedSystem) -> RankedSystem:
-    if system.problem:
-        raise InputError(f"{system.name} cannot be compared ({system.problem}).")
-    return system
 
 
 def _with_interval(name: str, estimate: Estimate, span: Span = "any") -> dict[str, Floats]:

@@ -97,8 +97,11 @@ def by_group(
     systems = list(standings.complete if systems is None else systems)
     if not systems:
         raise InputError(f"{standings.run.folder} has no system that ran under every condition.")
-    figures = np.stack([_figures(standings, system, groups, by) for system in systems], axis=2)
-    estimates = [Estimate(own, count) for own, count in zip(figures, groups.speakers, strict=True)]
+    baselines = list(dict.fromkeys(standings.find(name).whole() for name in against))
+    measured = list(dict.fromkeys([*systems, *baselines]))  # a baseline need not be shown
+    figures = np.stack([_figures(standings, system, groups, by) for system in measured], axis=2)
+    of_all = [Estimate(own, count) for own, count in zip(figures, groups.speakers, strict=True)]
+    estimates = [each[:, : len(systems)] for each in of_all]
 
     def flat(values: Any) -> Floats:
         """From (groups, systems, places) to the order of the rows."""
@@ -125,13 +128,13 @@ def by_group(
         rows[f"{metric.column}_gap"] = flat(differences[:, number])
         rows[f"{metric.column}_gap_p"] = flat(p_values[:, number])
 
-    baselines = list(dict.fromkeys(map(standings.find, against)))
-    if broken := [each for each in baselines if each not in systems]:
-        raise InputError(f"{broken[0].name} cannot be compared ({broken[0].problem}).")
-    changes = [[each[0] - each[0, [systems.index(baseline)]] for each in estimates] for baseline in baselines]
+    changes = [
+        [each[0, : len(systems)] - each[0, [measured.index(baseline)]] for each in of_all]
+        for baseline in baselines
+    ]
     for baseline, own in zip(baselines, changes, strict=True):
         for change in own:
-            change.figures[systems.index(baseline)] = np.nan
+            change.figures[[system is baseline for system in systems]] = np.nan
     corrected = holm(np.array([flat([each.p_value() for each in own]) for own in changes]))
     for baseline, own, p in zip(baselines, changes, corrected, strict=True):
         rows = rows.assign(

@@ -171,3 +171,11 @@ def test_a_gap_in_false_accepts_is_found_when_planted_and_seldom_otherwise(shift
         rates = [each.mean(each["rate"], each.speaker >= 0, weights) for each in parts]
         found.append(gaps(list(map(Estimate, rates, (12, 24))), disjoint=True)[1].max() < 0.05)
     assert least <= np.mean(found) <= most
+
+
+def test_a_baseline_that_is_not_shown_gives_the_same_differences(result):
+    whole = result.leaderboard(by="region", against="none").query("adaptation == 'mean'")
+    alone = result.leaderboard(by="region", against="none", only="mean")
+    columns = [name for name in whole if name.startswith("minus_")]
+    assert set(alone["adaptation"]) == {"mean"} and whole[columns[0]].abs().max() > 0
+    np.testing.assert_array_equal(alone[columns], whole[columns])

@@ -35,9 +35,10 @@ def attempt(stage: Stage[Any]) -> Failure | None:
             stage.compute()
     except StorageError:
         raise
+    except InputError as error:  # its message is the whole explanation
+        return Failure(stage.about, str(error))
     except (Exception, SystemExit) as error:
-        reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-        return Failure(stage.about, reason, traceback.format_exc())
+        return Failure(stage.about, f"{type(error).__name__}: {error}", traceback.format_exc())
     return None
 
 

@@ -1,15 +1,17 @@
 """Conditions that vary."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Literal, TypeVar
 
 import numpy as np
 from pydantic import Field
 
-from adaptbench import Audio, Condition, Draws, Features, Ints, Unsuitable
+from adaptbench import Audio, Condition, Draws, Features, Ints, Setting, Unsuitable
+from adaptbench.base import listing
 from adaptbench.methods import Role
+from adaptbench_plugins.conditions.array import Array
 
 Batch = TypeVar("Batch", Audio, Features)
 
@@ -39,11 +41,20 @@ class _Choosing(Condition):
     def alters_features(self) -> bool:
         return any(choice.alters_features for choice in self._choices)
 
+    def check(self, setting: Setting) -> None:
+        self._require_alike(map(_microphones, self._choices))
+
+    def _require_alike(self, microphones: Iterable[int]) -> None:
+        if len(counts := sorted(set(microphones))) > 1:
+            raise Unsuitable(
+                f"The choices of {self.name} must all have the same number of microphones, "
+                f"but have {listing(counts)}."
+            )
+
     def corrupt_audio(self, audio: Audio, draws: Draws) -> Audio:
         groups = self._groups(draws)
         parts = [choice.corrupt_audio(audio.take(rows), own) for choice, rows, own in groups]
-        if len({len(part.samples) for part in parts}) > 1:
-            raise Unsuitable(f"The choices of {self.name} must all have the same number of microphones.")
+        self._require_alike(len(part.samples) for part in parts)  # `check` knows only `array`
         if any(part.far_end is not None for part in parts):
             parts = [
                 replace(part, far_end=np.zeros_like(part.mono)) if part.far_end is None else part
@@ -104,6 +115,10 @@ class Schedule(_Choosing):
 
     def _chosen(self, draws: Draws) -> tuple[Sequence[int], Draws]:
         return [min(position, len(self.sessions) - 1) for position in draws.positions], draws
+
+
+def _microphones(choice: Condition) -> int:
+    return [1, *(each.microphones for each in choice.walk() if isinstance(each, Array))][-1]
 
 
 def _reassembled(whole: Batch, parts: list[Batch], groups: list[tuple[Condition, Ints, Draws]]) -> Batch:

@@ -62,7 +62,7 @@ def made_worse(standings: Standings) -> Iterator[Block]:
         share = Estimate((worse @ weights.T) / (tested @ weights.T), int(standings.speakers))
     counts = {"Worse": 1, "Same": 0, "Better": -1}
     columns = [
-        labels("/".join(standings.varying), map(standings.row_name, changes)),
+        labels(standings.name_heading, map(standings.row_name, changes)),
         Column("Worse %", list(map(PERCENT.entry, share.value, *share.interval("fraction")))),
         *(
             Column(

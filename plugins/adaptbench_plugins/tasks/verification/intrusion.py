@@ -30,7 +30,8 @@ class Intrusion(Condition):
 
     def marks(self, cell: Mapping[str, Any]) -> Iterator[Mark]:
         adaptation = cell["adaptation"]
-        if adaptation.supervised and adaptation.overrides(Adaptation, "update"):
+        supervised = isinstance(adaptation, Adaptation) and adaptation.supervised
+        if supervised and adaptation.overrides(Adaptation, "update"):
             yield Mark("bound", "it is told whose speech it learns from, and so is never poisoned")
 
     @abstractmethod

@@ -61,6 +61,8 @@ class Threshold(BaseModel):
         }
 
     def _fitted(self, far: float, scores: Floats, trials: Table, rows: Ints) -> tuple[float, float]:
+        if not trials["dev"].any():
+            raise InputError("A threshold for `far` is fitted on dev speakers. With none, give its `score`.")
         if not len(rows):
             raise InputError(
                 "The threshold is fitted on dev speakers, and no speech was found in their tests."

@@ -59,7 +59,7 @@ class _Rows:
         )
         leading = [
             *([conditions] if len(standings.conditions) > 1 else []),
-            labels("/".join(standings.varying), map(standings.row_name, systems)),
+            labels(standings.name_heading, map(standings.row_name, systems)),
         ]
         return ReportTable(caption, [*leading, *columns], notes, list(map(standings.short_name, systems)))
 

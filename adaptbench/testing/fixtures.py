@@ -1,6 +1,6 @@
 """A small working system, and ordinary and awkward speech for a method to be tried on within it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -9,16 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from adaptbench.base import Unsuitable, seeded
+from adaptbench.base import InputError, Unsuitable, seeded
 from adaptbench.data import Audio, Clip, Speech, Words
 from adaptbench.engine import Adapter, Cell, Pipeline, Task
 from adaptbench.engine.deployment.frontend import FittedFrontEnd
+from adaptbench.engine.graph.cache import Cache
 from adaptbench.engine.intake.checking import SHORTEST_SECONDS
 from adaptbench.engine.plan import Plan, make_plan
 from adaptbench.engine.shards import as_batch
 from adaptbench.engine.suite import AXES, Choice, read_suite
 from adaptbench.engine.workspace import Workspace
 from adaptbench.methods import Background, Condition, Context, FrontEnd, Method, Metric, Speaker, TrainedModel
+from adaptbench.methods.method import required_by
 from adaptbench.methods.outputs import sealed
 from adaptbench.registry import Registry
 
@@ -163,10 +165,19 @@ class Fixture:
 
 
 @cache
-def fixtures(task: type[Task], plugins: tuple[type[Method], ...] = ()) -> list[Fixture]:
+def fixtures(
+    task: type[Task], plugins: tuple[type[Method], ...] = (), family: type[TrainedModel] = TrainedModel
+) -> list[Fixture]:
+    """The task's examples, or the first of them with the model `family`'s own example in it."""
+    tables = _example_of(family)
+    suites = [{**suite, **tables, "task": task} for suite in task.examples[: 1 if tables else None]]
     with Workspace(plugins, jobs=0, quiet=True) as workspace:
-        plans = [make_plan(read_suite({**suite, "task": task}), workspace) for suite in task.examples]
+        plans = [make_plan(read_suite(suite), workspace) for suite in suites]
     return [Fixture(plan, cell) for plan in plans for cell in plan.repeats]
+
+
+def _example_of(family: type[TrainedModel]) -> Mapping[str, Any]:
+    return family.example(Cache.default().folder / "examples")
 
 
 @cache
@@ -188,9 +199,13 @@ def placements(method: Method, companions: Sequence[type[Method]] = ()) -> Itera
     ]
     new: list[Any] = [each for each in companions if each.kind == "task" and each not in installed_tasks()]
     reasons: dict[str, None] = {}
+    families: list[Any] = [kind for kind in required_by(method) if issubclass(kind, TrainedModel)]
     served = False
     for task in (*installed_tasks(), *new):
         own = fixtures(task, not_installed(companions) if task in new else ())
+        for family in filter(_example_of, dict.fromkeys(families)):
+            with suppress(InputError):  # the family does not suit this task
+                own = [*own, *fixtures(task, not_installed(companions), family)]
         # The examples as they are come first.
         for fixture in chain(
             own, (variant for each in own for variant in islice(each.variants(instances), 1, None))

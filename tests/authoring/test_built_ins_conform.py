@@ -9,7 +9,7 @@ from adaptbench.engine.suite.grammar import EntryParser
 from adaptbench.registry import Registry
 from adaptbench.testing import assert_conforms
 from adaptbench.testing.manual import Manual
-from adaptbench.toolkit.networks import FromCheckpoint, PretrainedNetwork
+from adaptbench.toolkit.networks import FromCheckpoint
 
 REGISTRY = Registry()
 BUILT_INS = [each.method for each in REGISTRY.entries.values() if each.built_in]
@@ -53,14 +53,14 @@ def is_a_download(method):
     return issubclass(method, CorpusSource) and method.download is not None
 
 
-def needs_a_network(method):
+def needs_a_source(method):
     """They are tried on tiny ones in tests/networks."""
-    return issubclass(method, FromCheckpoint) or PretrainedNetwork in method.requires
+    return issubclass(method, FromCheckpoint)
 
 
 @pytest.mark.parametrize(
     "method",
-    [each for each in BUILT_INS if not is_a_download(each) and not needs_a_network(each)],
+    [each for each in BUILT_INS if not is_a_download(each) and not needs_a_source(each)],
     ids=lambda each: each.name,
 )
 def test_it_conforms(method, files):

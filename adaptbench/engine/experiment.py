@@ -170,10 +170,13 @@ class Experiment(ABC):
         """The part of `check` that is about the condition and the front-end."""
         if self.corpus.ready_made and cell.condition.method.alters_audio:
             raise Unsuitable("The condition works on audio, but the corpus holds ready-made features.")
-        nested = (each for step in cell.condition.method.steps for each in list(step.walk())[1:])
-        for each in nested:
+        others = (choice.method for axis, choice in cell.choices.items() if axis != "condition")
+        for each in (each for top in (*cell.condition.method.steps, *others) for each in [*top.walk()][1:]):
             if isinstance(each, Condition) and each.alters_sessions:
-                raise Unsuitable(f"{each.name} cannot be inside another condition. Put it in the chain.")
+                raise Unsuitable(
+                    f"{each.name} cannot be inside another condition or method. Put it in the chain of "
+                    "the suite's condition."
+                )
         setting = self.setting(cell)
         setting.admit(cell.frontend.method)
         setting.admit(cell.condition.method)

@@ -2,9 +2,10 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -40,6 +41,15 @@ class TrainedModel(Stored):
     def spoken(self, speech: Speech) -> Speech:
         """Without the utterances in which `select` finds nothing."""
         return speech.take(np.flatnonzero(self.select(speech).features.lengths))
+
+    @classmethod
+    def example(cls, folder: Path) -> Mapping[str, Any]:
+        """The tables of a small suite with such a model, to check the methods that require one.
+
+        They replace those of a task's example. Empty if one of those examples has such a model already.
+        Any files that they name go in `folder`, which is kept.
+        """
+        return {}
 
     @classmethod
     def decoder_inputs(cls, models: Sequence[Self], parts: Sequence[Speech]) -> Iterator["DecoderInput"]:

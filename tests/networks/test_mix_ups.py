@@ -102,12 +102,46 @@ def test_updates_get_their_own_speech_with_a_share_of_wrong_words(tmp_path):
         assert np.mean(list(map(tuple.__ne__, said, told))) == 0.5
 
 
+def test_a_front_end_that_would_give_away_who_spoke_is_refused(tmp_path):
+    suite = small_suite(
+        frontends={"pooled": ["mfcc", {"use": "cmn", "scope": "session"}]},
+        adaptations={"blind": {"use": "unsupervised", "adapt": "map"}},
+        conditions={"mixed": Mislabel(label="speaker"), "whole": "other-speaker"},
+    )
+    with pytest.raises(InputError, match="who spoke") as refusal:
+        run(suite, tmp_path)
+    assert "mixed" in str(refusal.value) and "whole" not in str(refusal.value)
+
+
+def test_absorbed_counts_the_speech_that_was_swapped_in(tmp_path):
+    suite = small_suite(
+        protocol={"background": 4, "threshold": {"score": 0}},
+        metrics=["absorbed"],
+        conditions={"own": [], "all": "other-speaker", "half": Mislabel(share=0.5, label="speaker")},
+        adaptations={
+            "told": "map",
+            "open": {"use": "unsupervised", "adapt": "map", "gate": "llr", "threshold": -1000},
+            "shut": {"use": "unsupervised", "adapt": "map", "gate": "llr", "threshold": 1000},
+        },
+    )
+    with without_html():
+        results = run(suite, tmp_path).results.query("step == 1")
+    expected = (results["condition"] != "own") & (results["adaptation"] != "shut")
+    assert len(results) == 9
+    assert list(results["absorbed"]) == list(expected.astype(float))
+
+
 @pytest.mark.parametrize(
     ("suite", "condition", "message"),
     [
         ({**WORDS, "protocol": {"background": 6}}, "other-speaker", "at least two targets"),
         ({**WORDS, "protocol": {"background": 4, "dev": 1}}, "other-speaker", "dev speakers"),
         (WORDS, {"use": "one-of", "choices": [[], "mislabel"]}, "inside another condition"),
+        (
+            {**WORDS, "models": {"styles": {"use": "multi-style", "conditions": ["mislabel"]}}},
+            [],
+            "inside another condition or method",
+        ),
         (small_suite(), "mislabel", 'label = "speaker"'),
     ],
 )

@@ -40,7 +40,7 @@ class Loaded:
                     module.weight = torch.nn.Parameter(module.weight.bfloat16(), requires_grad=False)
 
     def part(self, auto_class: Any, **options: Any) -> Any:
-        with _quiet():
+        with quiet():
             return auto_class.from_pretrained(self.checkpoint.folder(), trust_remote_code=False, **options)
 
     def precision(self) -> AbstractContextManager[Any]:
@@ -63,7 +63,7 @@ class Loaded:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """Each worker would draw a progress bar, and warn of weights that we check ourselves."""
     logging: Any = transformers.logging
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()

@@ -1,16 +1,17 @@
 """A pretrained recogniser, and one speaker's changes to it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, Literal, Self, TypeAlias
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 import numpy as np
 
 from adaptbench.base import Floats, Unsuitable
 from adaptbench.data import Hypotheses, Speech, edits, is_word, normalise_text
 from adaptbench.methods import Context, TrainedModel
-from adaptbench.toolkit.networks.checkpoint import Checkpoint
+from adaptbench.toolkit.networks.checkpoint import Checkpoint, require_extra
 from adaptbench.toolkit.networks.examples import Example, Output, Word
 from adaptbench.toolkit.networks.windows import windows
 
@@ -36,6 +37,21 @@ class PretrainedNetwork(TrainedModel):
     numerals: bool = False
     offsets: Floats | None = None
     """Float32: how far each of the adapter's weights has moved. None before any has."""
+
+    @classmethod
+    def example(cls, folder: Path) -> Mapping[str, Any]:
+        require_extra()
+        if not (source := folder / "tiny-ctc").is_dir():
+            from adaptbench.toolkit.networks._tiny import save_tiny_network
+
+            save_tiny_network(source)
+        model = {"use": "pretrained", "source": str(source), "precision": "float32", "device": "cpu"}
+        return {
+            "frontends": {"usual": "waveform"},
+            "models": {"small": model},
+            "adaptations": {"usual": "fine-tune"},
+            "scorings": {"usual": "greedy"},
+        }
 
     def is_sound(self) -> bool:
         return self.offsets is None or bool(np.isfinite(self.offsets).all())

@@ -60,10 +60,11 @@ class AttackerFar(_AtThreshold):
 
 
 class Absorbed(_AtThreshold):
-    """Of the impostor utterances that `poison` has offered a model so far, the share that got past its gate.
+    """Of the impostor utterances that a model has been offered so far, the share that got past its gate.
 
-    It is a mean over the speakers who were offered any, and 0 if none was. A soft gate counts by its
-    weights. What a robust adaptation then makes of an utterance is not counted: see `attacker-far`.
+    They come from `poison`, `mislabel` or `other-speaker`. It is a mean over the speakers who were offered
+    any, and 0 if none was. A soft gate counts by its weights. What a robust adaptation then makes of an
+    utterance is not counted: see `attacker-far`.
     """
 
     columns = ("absorbed",)

@@ -18,7 +18,9 @@ class Attack:
 
     attackers: Stage[Mask]
     streams: Stage[list[Stream]] | None = None
-    """None if no impostor speech reaches the updates."""
+    """How the attackers' speech is dealt to the updates. None if it is not."""
+    swapped: Stage[list[Stream]] | None = None
+    """Whose speech the updates get, if a condition has changed the sessions themselves."""
 
 
 def attack_columns(
@@ -30,8 +32,8 @@ def attack_columns(
     for layout, attack, speakers in zip(layouts, attacks, history, strict=True):
         attacking = attack.attackers.value() @ (layout.speakers[:, None] == layout.talkers)
         shares = np.full((steps, len(layout.speakers)), np.nan, np.float32)
-        if attack.streams and steps > 1:
-            shares[1:] = absorbed(attack.streams.value(), speakers)
+        if (offered := attack.streams or attack.swapped) and steps > 1:
+            shares[1:] = absorbed(offered.value(), speakers)
         for step, pieces in enumerate(by_step):
             kept = layout.kept(step)
             own = attacking[:, layout.columns(step)]

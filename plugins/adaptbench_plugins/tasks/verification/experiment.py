@@ -16,6 +16,7 @@ from adaptbench.engine import (
     Pipeline,
     Roles,
     Speakers,
+    corrupted,
 )
 from adaptbench.methods import names_in
 from adaptbench.stats import FEWEST_SPEAKERS
@@ -25,6 +26,7 @@ from adaptbench_plugins.tasks.verification.intrusion import Intrusion
 from adaptbench_plugins.tasks.verification.listed import TrialList
 from adaptbench_plugins.tasks.verification.panel_experiment import PanelExperiment
 from adaptbench_plugins.tasks.verification.panels import Panel
+from adaptbench_plugins.tasks.verification.streams import in_order, talkers_in
 from adaptbench_plugins.tasks.verification.trial_blocks import TrialBlocks
 
 if TYPE_CHECKING:
@@ -84,6 +86,12 @@ class VerificationExperiment(PanelExperiment):
         super().check(cell, metrics)
         if intrusion := intrusion_in(cell.condition.method):
             self._check_intrusion(intrusion, cell)
+        pools, told = cell.frontend.method.pools_sessions, cell.adaptation.method.supervised
+        if pools and not told and self._mixes_speakers(cell):
+            raise Unsuitable(
+                "The front-end pools each true speaker's session, which would tell an unsupervised "
+                "adaptation who spoke. Make it work on single utterances."
+            )
 
     @cached_property
     def _has_attackers(self) -> bool:
@@ -103,6 +111,11 @@ class VerificationExperiment(PanelExperiment):
         about, model = "choosing attackers", pipeline.model(cell.model.method)
         alike = self.graph.stage(about, likeness, model, pipeline.features(schedule.enrolment, "enrol"))
         chosen = self.graph.stage(about, attackers, intrusion, alike, schedule.names, pipeline.seed)
+        if any(step.alters_sessions for step in cell.condition.method.steps):
+            (given,) = corrupted([schedule], cell.condition.method, pipeline.seed)
+            talkers = list(map(talkers_in, given.updates, schedule.updates))
+            bounds = [each.bounds for each in given.updates]
+            return Attack(chosen, swapped=self.graph.stage("tracing speech", in_order, bounds, talkers))
         if intrusion is None or cell.adaptation.method.supervised:
             return Attack(chosen)
         arguments = (
@@ -123,11 +136,17 @@ class VerificationExperiment(PanelExperiment):
                 "protocol.threshold, such as { far = 0.01 }, and cannot follow protocol.trials."
                 + (" With same_text, speakers must share a text." if self.task.same_text else "")
             )
-        if cell.frontend.method.pools_sessions and not cell.adaptation.method.supervised:
-            raise Unsuitable(
-                "The front-end pools each true speaker's session, which would tell an unsupervised "
-                "adaptation who spoke. Make it work on single utterances."
-            )
+
+    def _mixes_speakers(self, cell: Cell) -> bool:
+        """Whether some session to adapt on holds the speech of several people."""
+        if intrusion_in(cell.condition.method):
+            return True
+        for panel in self.panels(0):
+            (given,) = corrupted([panel.schedule], cell.condition.method, seed=0)
+            for step, own in zip(given.updates, panel.schedule.updates, strict=True):
+                if any(len(set(each)) > 1 for each in np.split(talkers_in(step, own), step.bounds)):
+                    return True
+        return False
 
     def _require_listed_trials(self, listed: TrialList) -> None:
         planned = [

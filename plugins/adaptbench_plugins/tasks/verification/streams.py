@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from adaptbench import Floats
+from adaptbench import Floats, Ints
 from adaptbench.base import owners
-from adaptbench.engine import SpeakerHistory, Stream
+from adaptbench.engine import Excerpt, SpeakerHistory, Stream
 
 ADMITTED = "admitted"
 """The name under which a gated update logs how much it took of each utterance, from 0 to 1."""
@@ -25,6 +25,21 @@ def taken_from_others(streams: Sequence[Stream], history: SpeakerHistory) -> Flo
     return np.array(
         [_of_impostors(each, _admitted(each, history, step)) for step, each in enumerate(streams, 1)]
     )
+
+
+def talkers_in(given: Excerpt, own: Excerpt) -> Ints:
+    """For each utterance that is `given` to an update, the speaker in whose `own` session it is."""
+    talkers = dict(zip(_recordings(own), owners(own.bounds).tolist(), strict=True))
+    return np.array([talkers[each] for each in _recordings(given)], np.int64)
+
+
+def in_order(bounds: Sequence[Ints], talkers: Sequence[Ints]) -> list[Stream]:
+    """For each step, the stream of sessions that are taken as they come."""
+    return [Stream(np.arange(len(who)), each, who) for each, who in zip(bounds, talkers, strict=True)]
+
+
+def _recordings(excerpt: Excerpt) -> list[str]:
+    return [excerpt.shards[shard].utterance_ids[row] for shard, row in excerpt.places.tolist()]
 
 
 def _admitted(stream: Stream, history: SpeakerHistory, step: int) -> Floats:

@@ -169,8 +169,8 @@ def test_the_spotter_finds_its_keywords_where_they_were_planted(clear):
 
 
 def test_a_keyword_that_was_never_trained_is_refused(clear):
-    with pytest.raises(Unsuitable, match='"A" is in no training transcript'):
-        Spot(keywords=("A",)).fit(*clear[:2])
+    with pytest.raises(Unsuitable, match='"z" is in no training transcript'):
+        Spot(keywords=("z",)).fit(*clear[:2])
 
 
 def test_a_gate_keeps_unknown_words_out_of_adaptation(clear):

@@ -111,13 +111,14 @@ def test_a_gate_keeps_the_owner_and_says_what_it_let_in(adapt):
     assert [each.tolist() for each in context.log["admitted"]] == [[1] * 7 + [0] * 3]
 
 
-def test_a_gate_lets_in_as_many_strangers_as_far_says():
+@pytest.mark.parametrize(("confidence", "least", "most"), [(0, 0.085, 0.115), (0.9, 0.05, 0.1)])
+def test_a_gate_lets_in_as_many_strangers_as_far_says(confidence, least, most):
     crowd = voices(speakers=3000, sessions=1, takes=1, dimensions=32)[:, 0]
-    method = Unsupervised(adapt=Incremental(), gate=Cosine(), far=0.1)
+    method = Unsupervised(adapt=Incremental(), gate=Cosine(), far=0.1, confidence=confidence)
     context = Context(MODEL, method.fit(MODEL, background_of(crowd[:500], held_out=crowd[500:1000])))
     for own in VOICES[:10]:
         history(method, [own[0], crowd[1000:, 0]], context)
-    assert np.mean(context.log["admitted"]) == pytest.approx(0.1, abs=0.015)
+    assert least < np.mean(context.log["admitted"]) < most
 
 
 def test_a_soft_gate_weights_each_vector_by_its_score():

@@ -33,13 +33,15 @@ def after(adaptation, network, sessions, context=None):
 
 
 @pytest.mark.parametrize(
-    ("adapter", "rate"), [("layer-norm", 0.01), ("lhuc", 0.5), ("lora", 0.01), ("all", 0.001)]
+    ("adapter", "rate"), [("layer-norm", 0.01), ("lhuc", 0.5), ("lora", 0.003), ("all", 0.001)]
 )
 def test_each_adapter_learns_a_planted_voice_and_leaves_the_shared_network_alone(adapter, rate, trained):
     network, test = network_in(trained, adapter=adapter), session(LOW)
     unmoved = network.with_offsets(network.offsets_or_zeros())
     before = word_error(unmoved, test)
-    assert word_error(after(FineTune(rate=rate), network, [session(LOW, seed=1)]).model, test) < 0.8 * before
+    plain = FineTune(rate=rate, temperature=1)  # the tiny network is not overconfident, as real ones are
+    adapted = [after(plain, network, [session(LOW, seed=seed)]).model for seed in (1, 2, 3)]
+    assert np.mean([word_error(each, test) for each in adapted]) < 0.8 * before
     assert word_error(unmoved, test) == before == word_error(network, test)
 
 

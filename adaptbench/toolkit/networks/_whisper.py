@@ -23,6 +23,7 @@ class Whisper(LoadedRecogniser):
     def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__(checkpoint, transformers.WhisperForConditionalGeneration)
         self.window = self.preprocessor.chunk_length
+        self.tokenizer.clean_up_tokenization_spaces = False  # it would only warn that it ignores this
         self._rules = self.model.generation_config
         self._end = int(self.tokenizer.eos_token_id)
         self._digits = [

@@ -41,9 +41,9 @@ def test_whisper_says_what_plain_transformers_says_and_can_be_kept_from_numerals
     model = transformers.WhisperForConditionalGeneration.from_pretrained(WHISPER)
     tokens = model.generate(**processor(clips, sampling_rate=RATE, return_tensors="pt"), language="en")
     expected = [each.strip() for each in processor.batch_decode(tokens, skip_special_tokens=True)]
-    assert texts(network_in(WHISPER, language="en", numerals=True), clips) == expected
+    assert texts(network_in(WHISPER, language="en"), clips) == expected
     assert any(map(str.isdigit, expected[1]))
-    assert not any(map(str.isdigit, texts(network_in(WHISPER, language="en"), clips[1:])[0]))
+    assert not any(map(str.isdigit, texts(network_in(WHISPER, language="en", numerals=False), clips[1:])[0]))
 
 
 def test_whisper_learns_a_transcript(clips):

@@ -34,7 +34,7 @@ class PretrainedNetwork(TrainedModel):
     layers: tuple[int, ...]
     rank: int = 8
     language: str | None = None
-    numerals: bool = False
+    numerals: bool = True
     offsets: Floats | None = None
     """Float32: how far each of the adapter's weights has moved. None before any has."""
 

@@ -42,7 +42,7 @@ class Pretrained(FromCheckpoint, Model):
         None, description='For Whisper, a code such as "en". Default: it guesses, for each utterance.'
     )
     numerals: bool = Field(
-        False, description='Let Whisper write "21" and "%". They never match transcripts that spell them out.'
+        True, description='Let Whisper write "21" and "%". If false it spells them, but may repeat itself.'
     )
 
     @property

@@ -26,7 +26,7 @@ def introduction(plan: Plan) -> Iterator[str]:
         f"{len(names)} {role}" for role, names in experiment.folds[0].items() if names and role != "left_out"
     )
     yield f"Task {experiment.task.name}: {roles}; {experiment.timeline}"
-    yield from (f"  {note}" for note in experiment.notes)
+    yield from (f"  {note}" for note in (*experiment.notes, *experiment.caveats))
     counts = [count for fold in range(len(experiment.folds)) for count in experiment.trial_counts(fold)]
     trials = f"{min(counts):,}" if min(counts) == max(counts) else f"{min(counts):,} to {max(counts):,}"
     sizes = {

@@ -10,6 +10,20 @@ from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 
+# The kinds of plugin stand here so that --help need not import the registry.
+KINDS = (
+    "task",
+    "corpus",
+    "condition",
+    "frontend",
+    "model",
+    "adaptation",
+    "gate",
+    "scoring",
+    "fusion",
+    "metric",
+)
+
 DEFAULT_TASK = "verification"
 """Of a suite that names none."""
 

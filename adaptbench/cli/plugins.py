@@ -9,24 +9,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from adaptbench import KINDS
 from adaptbench.cli.options import plugin_option
 
 if TYPE_CHECKING:
     from adaptbench.registry import Registration
-
-# The registry's kinds, spelled out so that --help need not import it.
-KINDS = (
-    "task",
-    "corpus",
-    "condition",
-    "frontend",
-    "model",
-    "adaptation",
-    "gate",
-    "scoring",
-    "fusion",
-    "metric",
-)
 
 
 @click.group()

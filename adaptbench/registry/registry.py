@@ -12,24 +12,12 @@ from typing import TypeAlias
 
 import pluggy
 
+from adaptbench import KINDS
 from adaptbench.base import InputError, did_you_mean
 from adaptbench.methods import Method
 from adaptbench.methods.method import kebab_case
 from adaptbench.registry import hooks
 from adaptbench.registry.loose import load_files
-
-KINDS = (
-    "task",
-    "corpus",
-    "condition",
-    "frontend",
-    "model",
-    "adaptation",
-    "gate",
-    "scoring",
-    "fusion",
-    "metric",
-)
 
 Plugin: TypeAlias = str | PathLike[str] | type[Method]
 

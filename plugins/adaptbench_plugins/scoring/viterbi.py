@@ -42,10 +42,6 @@ class Viterbi(Recogniser):
         None, ge=0, description="Paths this far behind the best, in nats, are dropped. 0: none, ever."
     )
 
-    @property
-    def grammar_kind(self) -> GrammarKind:
-        return self.grammar
-
     def recognise(self, emissions: EmissionScores, context: Context) -> HmmHypotheses:
         hmms = emissions.hmms
         network = self.network(hmms)

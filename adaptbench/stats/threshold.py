@@ -29,18 +29,48 @@ def threshold_bound(far: float, confidence: float, scores: Floats, speaker: Ints
 
     Each finite score is of `talker` against the model of `speaker`. For one model, give the talkers twice.
 
-    A normal tail is fitted to the share and the mean excess of the highest scores: the top 2.6·far, or as
-    many as 8 pairs of speakers hold. Its quantile at `far`, or the plain one if higher, is raised by k
-    standard errors, where k follows from `tolerance_margin`. Bias and standard error come from leaving out
-    one speaker at a time. A tail can be smooth by luck, so the standard error is at least what the mean and
-    deviation of all the scores imply, and what normal speaker effects of the size seen would give,
-    both at the tail's own scale.
+    It is the higher of two bounds. One allows for the luck of who was sampled, and the other for look-alike
+    voices that the sample lacks. Neither allows for twins: if such pairs alone exceed `far`, it fails.
+    """
+    scores, pairs = np.asarray(scores, np.float64), Pairs.of(speaker, talker)
+    return max(bound(far, confidence, scores, pairs) for bound in (_tolerance_bound, _unseen_pairs_bound))
 
-    A few speakers cannot show a rare kind of pair, such as twins. If those alone exceed `far`, it fails.
+
+def _unseen_pairs_bound(far: float, confidence: float, scores: Floats, pairs: Pairs) -> float:
+    """The quantile at `far`, once pairs of voices that are more alike than any of these are mixed in.
+
+    All of m pairs may miss a share 1 - (1 - confidence)^(1/m) of the population's (Wilks, 1941). That share
+    gets the scores of the most alike pair, plus an exponential excess whose mean is the scores' deviation.
+    """
+    from scipy.optimize import bisect
+
+    unseen, deviation = 1 - (1 - confidence) ** (1 / len(pairs)), scores.std()
+    closest = scores[pairs.of_row == (np.bincount(pairs.of_row, scores) / np.bincount(pairs.of_row)).argmax()]
+    ranked = np.sort(scores)
+    if ranked[0] == ranked[-1]:
+        return float(ranked[0])
+
+    def excess_rate(threshold: float) -> float:
+        seen = 1 - np.searchsorted(ranked, threshold) / len(ranked)
+        alike = np.exp(np.minimum(closest - threshold, 0) / deviation).mean()
+        return float((1 - unseen) * seen + unseen * alike - far)
+
+    return float(
+        bisect(excess_rate, ranked[0], ranked[-1] - deviation * math.log(far), xtol=1e-6 * deviation)
+    )
+
+
+def _tolerance_bound(far: float, confidence: float, scores: Floats, pairs: Pairs) -> float:
+    """The quantile at `far`, raised by k standard errors, where k follows from `tolerance_margin`.
+
+    A normal tail is fitted to the share and the mean excess of the highest scores: the top 2.6·far, or as
+    many as 8 pairs of speakers hold. Its quantile counts, or the plain one if that is higher. Bias and
+    standard error come from leaving out one speaker at a time. A tail can be smooth by luck, so the standard
+    error is at least what the mean and deviation of all the scores imply, and what normal speaker effects of
+    the size seen would give, both at the tail's own scale.
     """
     from scipy.special import ndtri
 
-    scores, pairs = np.asarray(scores, np.float64), Pairs.of(speaker, talker)
     plain, z = threshold_for(far, scores), -ndtri(far)
     share = min(max(_TAIL_WIDTH * far, _PAIRS_IN_TAIL / len(pairs)), max(far, 0.5))
     start = np.quantile(scores, 1 - share)

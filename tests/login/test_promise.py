@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import norm
+from scipy.stats import exponnorm, norm
 
 import adaptbench
 from adaptbench import Context, seeded
@@ -36,6 +36,17 @@ def test_the_true_rate_is_within_the_target_where_the_plain_estimate_is_a_coin_t
     plain = norm.sf([threshold_for(0.01, each[0]) for each in samples])
     assert (promised <= 0.01).mean() >= 0.88 and (plain <= 0.01).mean() < 0.65
     assert speakers < 50 or np.median(promised) > 0.001  # and not by accepting nobody
+
+
+@pytest.mark.parametrize("speakers", [6, 8])
+def test_the_true_rate_is_within_the_target_when_a_few_pairs_are_far_more_alike_than_the_rest(speakers):
+    rng, bounds = seeded("look-alikes", speakers), []
+    speaker, talker = np.repeat(np.nonzero(~np.eye(speakers, dtype=bool)), 10, axis=1)
+    for _ in range(200):
+        pairs = np.triu(rng.exponential(size=(speakers, speakers)), 1)
+        scores = (pairs + pairs.T)[speaker, talker] + rng.normal(size=len(speaker))
+        bounds.append(threshold_bound(0.01, 0.9, scores, speaker, talker))
+    assert (exponnorm.sf(bounds, 1) <= 0.01).mean() >= 0.88
 
 
 def test_the_margin_of_few_speakers_is_that_of_the_tables_of_tolerance_limits():

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import transformers
+from torch import Tensor
 
+from adaptbench.base import Floats
 from adaptbench.data import Words
 from adaptbench.toolkit.networks._recognisers import Encoded, LoadedRecogniser
 from adaptbench.toolkit.networks.checkpoint import Checkpoint
@@ -16,12 +18,16 @@ from adaptbench.toolkit.networks.windows import USUAL_WINDOW_SECONDS
 if TYPE_CHECKING:
     from adaptbench.toolkit.networks.network import PretrainedNetwork
 
+# On a CPU, torch's fused attention is two or three times slower in bfloat16. It saves memory on long audio.
+_PLAIN_ATTENTION_SECONDS = 15
+
 
 class Ctc(LoadedRecogniser):
     window = USUAL_WINDOW_SECONDS
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__(checkpoint, transformers.AutoModelForCTC)
+        self._usual_attention = self.model.config._attn_implementation
         self._blank = int(self.tokenizer.pad_token_id)
         symbols = [
             each or "" for each in self.tokenizer.convert_ids_to_tokens(range(self.model.config.vocab_size))
@@ -33,6 +39,15 @@ class Ctc(LoadedRecogniser):
     @property
     def encoder(self) -> Any:
         return self.model
+
+    def encode(
+        self, network: "PretrainedNetwork", samples: Floats, rate: float, offsets: Tensor | None = None
+    ) -> Encoded:
+        if self.device.type == "cpu" and self.checkpoint.precision == "bfloat16":
+            attention = "eager" if len(samples) < _PLAIN_ATTENTION_SECONDS * rate else self._usual_attention
+            if attention != self.model.config._attn_implementation:
+                self.model.set_attn_implementation(attention)
+        return super().encode(network, samples, rate, offsets)
 
     def decode(self, network: "PretrainedNetwork", encoded: Encoded) -> list[Word]:
         """A word's confidence is the least posterior of the best symbol among its frames."""

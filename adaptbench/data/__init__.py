@@ -19,6 +19,7 @@ from adaptbench.data.corpus.trials import Trials, read_scores, read_trials
 from adaptbench.data.corpus.utterance import LABELS, Clip, Utterance
 from adaptbench.data.features import Description, Features
 from adaptbench.data.hypotheses import Hypotheses, edits, hits
+from adaptbench.data.numerals import may_differ_in_numbers, with_numbers_as_in
 from adaptbench.data.speech import Speech, Words
 from adaptbench.data.spelling import (
     as_spelt_in,
@@ -55,6 +56,7 @@ __all__ = [
     "is_word",
     "lengths_agree",
     "looks_dated",
+    "may_differ_in_numbers",
     "natural",
     "normalise_text",
     "numbered_lines",
@@ -72,5 +74,6 @@ __all__ = [
     "split_position",
     "split_ranges",
     "tidy",
+    "with_numbers_as_in",
     "with_transcripts",
 ]

@@ -74,3 +74,14 @@ def test_a_short_run_on_read_speech(data, tmp_path):
         results = run(suite, tmp_path / "run").results
     assert np.all(results["wer"] < 0.15)
     assert list(results["state_bytes"] > 0) == [False, True]
+
+
+def test_whisper_is_taught_its_own_digits_where_they_are_right(clips):
+    network, tokenizer = (
+        network_in(WHISPER, language="en"),
+        transformers.AutoTokenizer.from_pretrained(WHISPER),
+    )
+    assert texts(network, clips[1:]) == ["9, 6, 3, 7."]
+    (example,) = network.examples(speech_of(clips[1:], [("nine", "six", "two", "seven")]), Context(network))
+    assert example.errors == 1
+    assert tokenizer.decode(example.tokens, skip_special_tokens=True) == " 9, 6, two 7."

@@ -1,12 +1,15 @@
 """Whisper: an encoder of 30 s of sound, and a decoder that writes one token after another."""
 
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import torch
 import transformers
 from torch import Tensor
 
-from adaptbench.data import Words, edits, normalise_text
+from adaptbench.data import Words, edits, normalise_text, with_numbers_as_in
 from adaptbench.toolkit.networks._recognisers import Encoded, LoadedRecogniser
 from adaptbench.toolkit.networks.checkpoint import Checkpoint
 from adaptbench.toolkit.networks.examples import Output, Word
@@ -42,14 +45,8 @@ class Whisper(LoadedRecogniser):
     def spell(
         self, network: "PretrainedNetwork", encoded: Encoded, words: Words
     ) -> tuple[tuple[int, ...] | None, list[Word]]:
-        """In its own capitals and punctuation where it has the word right, or it would learn only a style."""
         prompt, recognised = self._generate(network, encoded)
-        marks = edits([normalise_text(each) for each in words], [normalise_text(w.text) for w in recognised])
-        said, own = iter(words), iter(recognised)
-        pairs = [(mark, mark != "I" and next(said), mark != "D" and next(own).text) for mark in marks]
-        text = " ".join(
-            str(written if mark == "C" else word).strip() for mark, word, written in pairs if word
-        )
+        text = " ".join(_in_own_style(words, [each.text for each in recognised]))
         text = text[:1].upper() + text[1:]
         tokens = (*prompt, *self.tokenizer(f" {text}" if text else "", add_special_tokens=False)["input_ids"])
         return (
@@ -105,3 +102,21 @@ class Whisper(LoadedRecogniser):
                 use_cache=True,
             )
         return found.logits[0].float(), found.cache
+
+
+def _in_own_style(said: Words, recognised: list[str]) -> Iterator[str]:
+    """With its own capitals, punctuation and digits where it is right, or it would learn only a style."""
+    plain = [normalise_text(each) for each in said]
+    parts = [(part, index) for index, text in enumerate(recognised) for part in normalise_text(text).split()]
+    spoken = with_numbers_as_in(plain, [part for part, _ in parts])
+    words, sources = iter(said), (parts[number][1] for _, number in spoken)
+    steps = [
+        (mark, "" if mark == "I" else next(words), -1 if mark == "D" else next(sources))
+        for mark in edits(plain, [word for word, _ in spoken])
+    ]
+    wrong = {source for mark, word, source in steps if mark != "C" or any(map(str.isdigit, word))}
+    # Words that were missed in the middle of one that it wrote make that one wrong too.
+    runs = [source for source, _ in groupby(step[2] for step in steps)]
+    wrong |= {source for source, count in Counter(runs).items() if count > 1}
+    for source, own in groupby(steps, lambda step: step[2]):
+        yield from filter(None, (word for _, word, _ in own)) if source in wrong else [recognised[source]]

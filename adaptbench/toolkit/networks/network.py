@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 import numpy as np
 
 from adaptbench.base import Floats, Unsuitable
-from adaptbench.data import Hypotheses, Speech, edits, is_word, normalise_text
+from adaptbench.data import Hypotheses, Speech, edits, is_word, normalise_text, with_numbers_as_in
 from adaptbench.methods import Context, TrainedModel
 from adaptbench.toolkit.networks.checkpoint import Checkpoint, require_extra
 from adaptbench.toolkit.networks.examples import Example, Output, Word
@@ -104,7 +104,8 @@ class PretrainedNetwork(TrainedModel):
             else:
                 tokens, loss, recognised = found
                 said = normalise_text(" ".join(words)).split()
-                marks = edits(said, normalise_text(" ".join(each.text for each in recognised)).split())
+                written = normalise_text(" ".join(each.text for each in recognised)).split()
+                marks = edits(said, [word for word, _ in with_numbers_as_in(said, written)])
                 errors = len(marks) - marks.count("C")
                 examples.append(Example(samples, rate, weight, tokens, loss, len(said), errors))
         return examples

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from adaptbench import Context, Floats, Hypotheses, Recogniser, Utterance, UtteranceTask
 from adaptbench.base import Table, offsets_of, owners, ragged
-from adaptbench.data import edits, is_word, normalise_text
+from adaptbench.data import edits, is_word, may_differ_in_numbers, normalise_text, with_numbers_as_in
 from adaptbench.engine import Corpora, Tests, TrainedSystem, transcribed
 from adaptbench.methods import SpeakerSessions, Transcripts
 from adaptbench.report import Section
@@ -108,10 +108,11 @@ class WordRecognition(UtteranceTask):
         }
 
     def mark(self, table: Table) -> Table:
-        pairs = zip(table["reference"].tolist(), table["hypothesis"].tolist(), strict=True)
+        respelt = _with_numbers_alike(table) if self.spelling == "normalised" else {}
+        pairs = zip(table["reference"].tolist(), {**table, **respelt}["hypothesis"].tolist(), strict=True)
         marks = [edits(said.split(), recognised.split()) for said, recognised in pairs]
         errors = np.array([len(each) - each.count("C") for each in marks], np.int32)
-        return {"edits": np.array(marks), "errors": errors}
+        return {**respelt, "edits": np.array(marks), "errors": errors}
 
     def outputs_from(self, table: Table) -> Table:
         spelt = [" ".join(self._words(each)) for each in table["hypothesis"].tolist()]
@@ -134,6 +135,19 @@ class WordRecognition(UtteranceTask):
 
         yield Section("Keywords", list(misses_against_false_alarms(standings)))
         yield Section("Why", list(why(standings)))
+
+
+def _with_numbers_alike(table: Table) -> Table:
+    """Each hypothesis with its numbers written as in its reference. The words of one share its details."""
+    hypotheses = table["hypothesis"].tolist()
+    details = {name: table[name].copy() for name in ("confidences", "times") if name in table}
+    for row, said in enumerate(table["reference"].tolist()):
+        if may_differ_in_numbers(said, hypotheses[row]):
+            words, sources = zip(*with_numbers_as_in(said.split(), hypotheses[row].split()), strict=True)
+            hypotheses[row] = " ".join(words)
+            for column in details.values():
+                column[row] = column[row][list(sources)]
+    return {"hypothesis": np.array(hypotheses), **details}
 
 
 def _significant(confidences: Floats) -> Floats:

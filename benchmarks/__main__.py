@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from importlib import import_module
 
 import click
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from benchmarks.race import Race
 
@@ -19,6 +19,8 @@ TABLES = ("growth", "commands", "plugins", "adaptations", "corpora")
 def main(parts: Sequence[str]) -> None:
     """With no PARTS, every race but that of networks. Exits with 1 if two results disagree."""
     modules = {name: import_module(f"benchmarks.{name}") for name in parts or QUICK_RACES}
+    libraries = {(each["internal_api"], each.get("architecture", "")) for each in threadpool_info()}
+    click.echo(f"Matrix products: {', '.join(sorted(' '.join(each) for each in libraries if each[1]))}")
     with threadpool_limits(1):  # for the peers too; their libraries are loaded by now
         races = [race for name, module in modules.items() if name in RACES for race in module.races()]
         if races:

@@ -14,7 +14,7 @@ import soundfile
 import adaptbench
 from adaptbench import seeded
 from adaptbench_plugins.corpora.synthetic import Synthetic
-from benchmarks.timing import ADAPTBENCH, wall_clock
+from benchmarks.timing import ADAPTBENCH, run_process
 
 HEADER = ("Seconds of wall time", "30 speakers", "300 speakers")
 
@@ -104,7 +104,7 @@ def _timings(speakers: int) -> Iterator[tuple[str, float]]:
         for name, command in _COMMANDS.items():
             yield (
                 _label(f"adaptbench {name}"),
-                wall_clock([*ADAPTBENCH, *command.split()], Path(scratch)).seconds,
+                run_process([*ADAPTBENCH, *command.split()], Path(scratch)).seconds,
             )
             if name == "export":
                 listed = pd.read_csv("exported/trials.csv")

@@ -10,6 +10,7 @@ from unittest import mock
 
 from adaptbench.engine.intake import checking, copies
 from adaptbench.engine.workspace import Workspace
+from benchmarks.real_speech import corpus_folder
 
 HEADER = ("Corpus", "Clips", "Reading (CPU s)", "Finding copies (CPU s)", "Added")
 
@@ -25,7 +26,7 @@ _REPEATS = 3
 def rows() -> Iterator[tuple[str, ...]]:
     """Of those corpora that are in `ADAPTBENCH_DATA`."""
     for name, pattern in _PATTERNS.items():
-        if (path := Path(os.environ.get("ADAPTBENCH_DATA", ""), name)).is_dir():
+        if path := corpus_folder(name):
             total, search, clips = min(_opened(path, pattern) for _ in range(_REPEATS))
             reading = total - search
             yield name, f"{clips:,}", f"{reading:.2f}", f"{search:.3f}", f"{search / reading:.1%}"

@@ -1,8 +1,5 @@
 """CPU time and memory of a whole run at one and ten times the size, along each way in which a job grows."""
 
-import os
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,7 +8,7 @@ import numpy as np
 import soundfile
 
 from adaptbench_plugins.corpora.synthetic import Synthetic
-from benchmarks.timing import ADAPTBENCH
+from benchmarks.timing import ADAPTBENCH, run_process
 
 HEADER = ("Job", "Size", "CPU seconds", "Peak memory, MB", "Cache, MB")
 
@@ -84,18 +81,7 @@ def rows() -> Iterator[tuple[str, ...]]:
             with TemporaryDirectory() as scratch:
                 folder = Path(scratch)
                 (folder / "job.toml").write_text(suite(folder, amount) + _FRONTEND + _MAP)
-                seconds, peak = _cost([*ADAPTBENCH, "run", "job.toml", "--jobs", "0"], folder)
+                done = run_process([*ADAPTBENCH, "run", "job.toml", "--jobs", "0"], folder, watch_memory=True)
                 cached = sum(path.stat().st_size for path in folder.rglob("*.stage"))
-            yield job, f"{amount} {unit}", f"{seconds:.1f}", f"{peak / 1e6:,.0f}", f"{cached / 1e6:,.0f}"
-
-
-def _cost(command: list[str], folder: Path) -> tuple[float, int]:
-    """CPU seconds, and the peak resident bytes as the system counted them."""
-    with (folder / "log").open("w") as log:
-        environment = {**os.environ, "ADAPTBENCH_CACHE": str(folder / "cache")}
-        child = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        raise RuntimeError((folder / "log").read_text())
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+            sizes = (f"{each / 1e6:,.0f}" for each in (done.peak_bytes, cached))
+            yield job, f"{amount} {unit}", f"{done.cpu_seconds:.1f}", *sizes

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +12,8 @@ import numpy as np
 import adaptbench
 from benchmarks import peer_networks
 from benchmarks.race import Race
-from benchmarks.timing import ADAPTBENCH, wall_clock
+from benchmarks.real_speech import corpus_folder
+from benchmarks.timing import ADAPTBENCH, run_process
 
 _SPEAKERS = 8
 _HALF_A_POINT = 0.005
@@ -29,16 +29,14 @@ scorings.greedy = "greedy"
 
 
 def races() -> Iterator[Race]:
-    corpus = Path(os.environ.get("ADAPTBENCH_DATA", ""), "speechocean762").resolve()
-    if not corpus.is_dir():
-        print("Networks are left out: set ADAPTBENCH_DATA to the folder of speechocean762.", file=sys.stderr)
+    if not (corpus := corpus_folder("speechocean762")):
         return
     with TemporaryDirectory() as scratch:
         listed = write_list(corpus, Path(scratch, "list.csv"), _SPEAKERS)
-        peer = wall_clock([sys.executable, peer_networks.__file__, listed, 2], listed.parent)
+        peer = run_process([sys.executable, peer_networks.__file__, listed, 2], listed.parent)
         for precision, target in (("auto", 2.5), ("float32", 1)):
             suite, folder = write_suite(listed.parent, precision), listed.with_name(precision)
-            ours = wall_clock([*ADAPTBENCH, "run", suite, "--jobs", 2, "--out", "run"], folder, True)
+            ours = run_process([*ADAPTBENCH, "run", suite, "--jobs", 2, "--out", "run"], folder, True)
             gap = np.abs(adaptbench.load(folder / "run").results["wer"] - json.loads(peer.output)).max()
             work = f"Adapting wav2vec2, precision {precision}, {ours.peak_bytes / 1e9:.1f} GB a worker"
             yield Race(work, "transformers, float32", ours.seconds, peer.seconds, target, gap, _HALF_A_POINT)

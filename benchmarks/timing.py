@@ -47,28 +47,35 @@ def _best_gemm_rate() -> float:
 @dataclass(frozen=True)
 class Finished:
     seconds: float
+    cpu_seconds: float
+    """Of the process, and of those children that it waited for."""
     peak_bytes: int
     """The largest resident size of any one process, if that was watched."""
     output: str
 
 
-def wall_clock(command: Sequence[Any], folder: Path, watch_memory: bool = False) -> Finished:
+def run_process(command: Sequence[Any], folder: Path, watch_memory: bool = False) -> Finished:
     """Run a command in `folder`, with the cache in there too."""
     folder.mkdir(parents=True, exist_ok=True)
     environment = {**os.environ, "ADAPTBENCH_CACHE": str(folder / "cache")}
     with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
-        start, peak = time.perf_counter(), 0
+        start, before, peak = time.perf_counter(), _children_seconds(), 0
         child = psutil.Popen(
             list(map(str, command)), cwd=folder, env=environment, stdout=output, stderr=errors
         )
         while watch_memory and child.poll() is None:
             with suppress(psutil.Error):
                 peak = max(peak, *(each.memory_info().rss for each in (child, *child.children(True))))
-            time.sleep(0.05)
+            time.sleep(0.02)
         code, seconds = child.wait(), time.perf_counter() - start
         for file in (output, errors):
             file.seek(0)
         if code:
             print(errors.read(), file=sys.stderr)
             raise subprocess.CalledProcessError(code, command)
-        return Finished(seconds, peak, output.read())
+        return Finished(seconds, _children_seconds() - before, peak, output.read())
+
+
+def _children_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system

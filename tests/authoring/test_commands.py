@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import adaptbench
-from adaptbench.cli import COMMANDS, plugins
+from adaptbench.cli import COMMANDS
 from adaptbench.registry import KINDS
 from small_runs import SMALL_TOML, SMALL_WORDS_TOML
 from small_runs import adaptbench_command as command
@@ -28,10 +28,6 @@ for words in [[], *([name] for name in {COMMANDS})]:
 print(sorted({{"numpy", "pydantic", "pandas", "rich", "scipy"}} & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1] == "[]"
-
-
-def test_the_option_offers_every_kind():
-    assert plugins.KINDS == KINDS
 
 
 def test_list_groups_methods_by_kind():

@@ -9,6 +9,8 @@ from adaptbench.toolkit.gmm import Gaussians
 
 _LEAST_VARIANCE = 0.5
 """Of the clean one."""
+# In log power. A weaker sound changes nothing in float32, and its share could be denormal, which is slow.
+_MOST_LEAD = 20
 
 
 class Bands:
@@ -22,6 +24,8 @@ class Bands:
             )
         self.dct = description.dct
         self._inverse = np.linalg.pinv(self.dct).T
+        self._slopes = (self.dct[:, None] * self._inverse).reshape(-1, self.dct.shape[1]).astype(np.float32)
+        """Times each band's share of speech, the slope of each noisy cepstrum in each clean one."""
 
     def of(self, frames: Floats) -> Floats:
         return np.asarray(frames[..., : len(self.dct)] @ self._inverse)
@@ -34,13 +38,20 @@ class Bands:
         `noise` is its log band powers. Its `mean` and `variance` are in the features' columns, and the mean
         gives its deltas.
         """
-        shape, clean = (len(speech), -1, len(self.dct)), self.of(speech.means) + gain
-        noisy = np.logaddexp(clean, noise)
-        # The transposed slopes of the noisy cepstra in the speech's, from its share of each band's power.
-        slopes = np.tensordot(np.exp(clean - noisy), self._inverse.T[:, :, None] * self.dct.T[:, None, :], 1)
-        others = np.eye(len(self.dct)) - slopes
-        means = speech.means.reshape(shape) @ slopes + mean.reshape(shape[1:]) @ others
-        means[:, 0] = noisy @ self.dct.T
-        variances = speech.variances.reshape(shape) @ slopes**2 + variance.reshape(shape[1:]) @ others**2
-        variances = np.maximum(variances.reshape(speech.means.shape), _LEAST_VARIANCE * speech.variances)
-        return replace(speech, means=means.reshape(speech.means.shape), covariances=variances)
+        size, clean = len(self.dct), self.of(speech.means) + gain
+        lead = (clean - noise).astype(np.float32).clip(-_MOST_LEAD, _MOST_LEAD)
+        shares = 1 / (1 + np.exp(-lead))  # the speech's, of each band's power
+        statics = np.maximum(clean, noise) + np.log(1 + np.exp(-abs(lead)))
+        deltas = (
+            shares * self.of(speech.means[:, start:] - mean[start:]) + self.of(mean[start:])
+            for start in range(size, speech.dimension, size)
+        )
+        means = np.hstack([bands @ self.dct.T for bands in (statics, *deltas)])
+
+        # J is (outputs, inputs, Gaussians). Off its diagonal, I - J has the same squares.
+        slopes = (self._slopes @ shares.T).reshape(size, size, -1)
+        own = variance.reshape(-1, size, 1) * (1 - 2 * slopes.diagonal().T)
+        both = (speech.variances + variance).T.astype(np.float32, order="C").reshape(-1, size, len(speech))
+        variances = own + np.einsum("oig,big->bog", np.square(slopes, out=slopes), both)
+        variances = np.maximum(variances.reshape(-1, len(speech)).T, _LEAST_VARIANCE * speech.variances)
+        return replace(speech, means=means, covariances=variances)

@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from adaptbench import AcousticModel, Adaptation, Context, Speaker, Speech, State
+from adaptbench import AcousticModel, Adaptation, Context, Floats, Speaker, Speech, State
+from adaptbench.base import offsets_of, sum_by_utterance
 from adaptbench.toolkit.hmm import HmmSet
 
 
@@ -69,7 +70,8 @@ class Scoped(Adaptation, ABC):
         )
 
 
-def total_log_likelihood(model: AcousticModel, speech: Speech) -> float:
-    """Over all the frames, each with its weight."""
-    speech = model.select(speech)
-    return float(model.log_likelihoods(speech).astype(float) @ speech.frame_weights)
+def total_log_likelihoods(model: AcousticModel, parts: Sequence[Speech]) -> Floats:
+    """Over each part's frames, with their weights. HMMs search the parts side by side."""
+    speech = model.select(Speech.join(parts))
+    bounds = speech.features.offsets[offsets_of([len(part) for part in parts])]
+    return sum_by_utterance(model.log_likelihoods(speech).astype(float) * speech.frame_weights, bounds)

@@ -1,5 +1,9 @@
 """Methods that place a new speaker among the background speakers, and so need little or no speech."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+
 import numpy as np
 from pydantic import Field
 
@@ -18,7 +22,7 @@ from adaptbench.base import counted
 from adaptbench.toolkit.gmm import Statistics
 from adaptbench.toolkit.hmm import HmmSet
 from adaptbench_plugins.adaptation.regression import split_tree
-from adaptbench_plugins.adaptation.scoped import Scoped, total_log_likelihood
+from adaptbench_plugins.adaptation.scoped import Scoped, total_log_likelihoods
 
 _RELEVANCE = "r of the `map` that makes the background speakers' models."
 _LEAST_SPREAD = 1e-6
@@ -106,18 +110,29 @@ class SpeakerClusters(Adaptation):
         return np.stack([model.gaussians.map_shift(seen, self.relevance) for seen in pooled])
 
     def update(self, speaker: Speaker, session: Speech, context: Context) -> Speaker:
-        return self._chosen(context.model, session, speaker.state, context.learned)
-
-    def for_utterance(self, speaker: Speaker, utterance: Speech, context: Context) -> Speaker:
-        if speaker.state is not None or not isinstance(context.model, HmmSet):
-            return speaker
-        chosen = self._chosen(speaker.model, speaker.transformed(utterance), None, context.learned)
-        return Speaker(chosen.model, None, speaker.transforms)
-
-    def _chosen(
-        self, model: AcousticModel, speech: Speech, earlier: Floats | None, shifts: Floats
-    ) -> Speaker:
-        models = [model.with_means(model.gaussians.means + shift) for shift in shifts]
-        totals = np.array([total_log_likelihood(each, speech) for each in models])
-        totals += 0 if earlier is None else earlier
+        models = _shifted(context.model, context.learned)
+        totals = np.concatenate([total_log_likelihoods(each, [session]) for each in models])
+        totals += 0 if speaker.state is None else speaker.state
         return Speaker(models[totals.argmax()], totals)
+
+    def estimate(
+        self, speakers: Sequence[Speaker], utterances: Sequence[Speech], context: Context
+    ) -> list[AcousticModel | None]:
+        """The model for each utterance of a speaker who has not been placed yet."""
+        found: list[AcousticModel | None] = []
+        pairs = zip(speakers, utterances, strict=True)
+        for (model, placed), own in groupby(pairs, lambda pair: (pair[0].model, pair[0].state is not None)):
+            if placed or not isinstance(model, HmmSet):
+                found += [None for _ in own]
+                continue
+            models, parts = _shifted(model, context.learned), [each.transformed(part) for each, part in own]
+            totals = [total_log_likelihoods(each, parts) for each in models]
+            found += [models[best] for best in np.argmax(totals, axis=0)]
+        return found
+
+    def compensate(self, speaker: Speaker, compensation: AcousticModel | None, context: Context) -> Speaker:
+        return speaker if compensation is None else replace(speaker, model=compensation)
+
+
+def _shifted(model: AcousticModel, shifts: Floats) -> list[AcousticModel]:
+    return [model.with_means(model.gaussians.means + shift) for shift in shifts]

@@ -20,9 +20,8 @@ from adaptbench import (
     State,
     Unsuitable,
 )
-from adaptbench.base import offsets_of, sum_by_utterance
 from adaptbench.toolkit.hmm import HmmSet
-from adaptbench_plugins.adaptation.scoped import Scoped
+from adaptbench_plugins.adaptation.scoped import Scoped, total_log_likelihoods
 
 _SECONDS_AT_ONCE = 30
 
@@ -103,10 +102,7 @@ class Vtln(Scoped):
     def _totals(self, parts: Sequence[Speech], model: HmmSet) -> Floats:
         """(parts, factors): the log-likelihoods."""
         each = [Warp(factor).apply(part) for part in parts for factor in self.factors.tolist()]
-        warped = model.select(Speech.join(each))
-        weighted = model.log_likelihoods(warped) * warped.frame_weights
-        bounds = warped.features.offsets[offsets_of([len(one) for one in each])]
-        return sum_by_utterance(weighted, bounds).reshape(len(parts), -1)
+        return total_log_likelihoods(model, each).reshape(len(parts), -1)
 
     def _chosen(self, totals: Floats, context: Context) -> Speaker:
         model, factors, best = context.model, self.factors, int(totals.argmax())

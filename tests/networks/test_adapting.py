@@ -4,6 +4,7 @@ import jiwer
 import numpy as np
 import pytest
 import torch
+import transformers
 from scipy.special import softmax
 from scipy.stats import entropy
 
@@ -111,3 +112,24 @@ def test_suta_makes_the_network_surer_and_reads_no_labels(trained):
     )
     np.testing.assert_array_equal(told.offsets, untold.offsets)
     assert told.recognise(test).confidences.mean() > network.recognise(test).confidences.mean()
+
+
+@pytest.mark.parametrize("adapter", ["layer-norm", "lora"])
+def test_the_first_norm_moves_as_it_would_in_plain_transformers(adapter, trained):
+    network, test = network_in(trained, adapter=adapter, layers=[1]), session(LOW, 1)
+    (example,) = network.examples(test, Context(network))  # which also fills the store of frozen outputs
+    ours = network.with_first_norm().gradient(example, Output.negative_log_likelihood)
+    model = transformers.AutoModelForCTC.from_pretrained(trained, ctc_loss_reduction="sum").eval()
+    audio = transformers.AutoFeatureExtractor.from_pretrained(trained)(example.samples, sampling_rate=RATE)
+    model(torch.tensor(np.array(audio.input_values)), labels=torch.tensor([example.tokens])).loss.backward()
+    norm = model.wav2vec2.feature_extractor.conv_layers[0].layer_norm
+    theirs = torch.cat([norm.weight.grad, norm.bias.grad]).numpy()
+    added = ours[len(network.offsets_or_zeros()) :]
+    np.testing.assert_allclose(added / np.linalg.norm(added), theirs / np.linalg.norm(theirs), atol=1e-4)
+
+
+def test_suta_goes_on_from_a_speakers_adapter(trained):
+    network, test = network_in(trained), replace(session(LOW, 1), labels=None)
+    speaker = after(STEPS, network, [session(LOW, 3)])
+    adapted = Suta(rate=1e-7).for_utterance(speaker, test, Context(network)).model
+    np.testing.assert_allclose(adapted.offsets, np.pad(speaker.model.offsets, (0, 32)), atol=1e-5)

@@ -60,7 +60,8 @@ def test_every_adaptation_runs_and_the_supervised_ones_learn(result):
     assert not result.failed
     table = result.results.set_index(["adaptation", "step"])
     unadapted = table["wer"]["none", 2]
-    assert set(table["wer"][:, 0]) == {unadapted}
+    at_test_time = ["suta[scope=utterance]", "suta[scope=session]"]
+    assert set(table["wer"][:, 0].drop(at_test_time)) == {unadapted}
     assert max(table["wer"][name, 2] for name in ("tuned", "kept", "robust")) < 0.8 * unadapted
     assert table["wer"]["own", 2] > 1.5 * unadapted
     assert table["state_bytes"]["unlabelled", 2] > 0

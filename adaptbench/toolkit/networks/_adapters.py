@@ -9,6 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from adaptbench.base import seeded
+from adaptbench.toolkit.networks.network import RATES, AdapterKind
+
+# Its few weights must move far: whatever the adapter, its usual rate gives them steps of 0.04.
+_FIRST_NORM_STEP = {adapter: 0.04 / rate for adapter, rate in RATES.items()}
 
 
 @dataclass(frozen=True)
@@ -21,13 +25,23 @@ class _Moved:
 
 class MovableWeights:
     def __init__(
-        self, layers: Mapping[str, nn.Module], exact: Mapping[int, Tensor], adapter: str, rank: int
+        self,
+        layers: Mapping[str, nn.Module],
+        exact: Mapping[int, Tensor],
+        adapter: AdapterKind,
+        rank: int,
+        first_norm: Mapping[str, Tensor],
     ) -> None:
+        """The offsets of `first_norm` come last, so that the others keep their places without it."""
         self._moved = [
             moved
             for prefix, layer in layers.items()
             for name, module in layer.named_modules(prefix=prefix)
             for moved in _moved_in(name, module, exact.get(id(module)), adapter, rank)
+        ]
+        self._moved += [
+            _Moved(name, (tuple(weight.shape),), partial(weight.add, alpha=_FIRST_NORM_STEP[adapter]))
+            for name, weight in first_norm.items()
         ]
         self._sizes = [math.prod(shape) for each in self._moved for shape in each.shapes]
         self.size = sum(self._sizes)

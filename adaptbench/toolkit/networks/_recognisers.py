@@ -21,9 +21,10 @@ from adaptbench.toolkit.networks.checkpoint import Checkpoint
 from adaptbench.toolkit.networks.examples import Example, Output, Word
 
 if TYPE_CHECKING:
-    from adaptbench.toolkit.networks.network import PretrainedNetwork
+    from adaptbench.toolkit.networks.network import AdapterKind, PretrainedNetwork
 
 _UNDER_THE_LAYERS = ("feature_extractor", "pos_conv_embed", "conv1", "conv2")
+_FIRST_NORM = "conv_layers.0.layer_norm."
 _MOST_REMEMBERED = 100_000
 
 
@@ -44,7 +45,7 @@ class LoadedRecogniser(Loaded, ABC):
         super().__init__(checkpoint, auto_class)
         self.tokenizer = self.part(transformers.AutoTokenizer)
         self.frozen = FrozenOutputs(self.now)
-        self.movable = cache(self._movable)
+        self._movable = cache(self._movable_weights)
         self._unadapted: dict[Hashable, list[Word]] = {}
         modules = dict(self.encoder.named_modules())
         self._convolutions = [[each] for name, each in modules.items() if _is_under_the_layers(name)]
@@ -53,6 +54,9 @@ class LoadedRecogniser(Loaded, ABC):
             name for name in stacks if len(modules[name]) == checkpoint.depth and "subsampl" not in name
         )
         self._layers = list(modules[self._stack])
+        self._first_norm = {
+            name: each for name, each in self.encoder.named_parameters() if _FIRST_NORM in name
+        }
 
     @property
     @abstractmethod
@@ -108,21 +112,26 @@ class LoadedRecogniser(Loaded, ABC):
     ) -> Encoded:
         if offsets is None and network.offsets is not None:
             offsets = self._offsets(network)
-        weights = (
-            {} if offsets is None else self.movable(network.adapter, network.layers, network.rank)(offsets)
-        )
-        under = self._layers[: min(network.layers)]
-        inputs, runs = self.inputs(samples, rate), [*self._convolutions, *([under] if under else [])]
+        weights = {} if offsets is None else self.movable_in(network)(offsets)
+        under, inputs = self._layers[: min(network.layers)], self.inputs(samples, rate)
+        runs = [*self._convolutions, *([under] if under else [])]
+        if weights.keys() & self._first_norm.keys():
+            runs = []  # all lie above it
         with self.precision(), self.frozen.reused(_identity(samples, rate), runs):
             found = torch.func.functional_call(self.encoder, weights, (), inputs, tie_weights=False)
         return Encoded(found[0][0], len(samples), rate)
 
+    def movable_in(self, network: "PretrainedNetwork") -> MovableWeights:
+        return self._movable(network.adapter, network.layers, network.rank, network.first_norm)
+
     def _offsets(self, network: "PretrainedNetwork") -> Tensor:
         return torch.tensor(network.offsets_or_zeros(), device=self.device)
 
-    def _movable(self, adapter: str, layers: tuple[int, ...], rank: int) -> MovableWeights:
+    def _movable_weights(
+        self, adapter: "AdapterKind", layers: tuple[int, ...], rank: int, first_norm: bool
+    ) -> MovableWeights:
         chosen: dict[str, nn.Module] = {f"{self._stack}.{number}": self._layers[number] for number in layers}
-        movable = MovableWeights(chosen, self.exact, adapter, rank)
+        movable = MovableWeights(chosen, self.exact, adapter, rank, self._first_norm if first_norm else {})
         if not movable.size:
             raise Unsuitable(f"The layers of {self.checkpoint.source} have nothing for {adapter} to move.")
         return movable

@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 
 AdapterKind: TypeAlias = Literal["layer-norm", "lhuc", "lora", "all"]
 
+RATES: dict[AdapterKind, float] = {"layer-norm": 2e-3, "lhuc": 2e-2, "lora": 5e-4, "all": 2e-5}
+"""Adam's usual step for each adapter."""
+
 
 @dataclass(frozen=True, eq=False)
 class PretrainedNetwork(TrainedModel):
@@ -37,6 +40,8 @@ class PretrainedNetwork(TrainedModel):
     numerals: bool = True
     offsets: Floats | None = None
     """Float32: how far each of the adapter's weights has moved. None before any has."""
+    first_norm: bool = False
+    """Whether `offsets` end with those of the norm after the first convolution."""
 
     @classmethod
     def example(cls, folder: Path) -> Mapping[str, Any]:
@@ -68,10 +73,15 @@ class PretrainedNetwork(TrainedModel):
     def offsets_or_zeros(self) -> Floats:
         if self.offsets is not None:
             return self.offsets
-        return np.zeros(self._loaded.movable(self.adapter, self.layers, self.rank).size, np.float32)
+        return np.zeros(self._loaded.movable_in(self).size, np.float32)
 
     def with_offsets(self, offsets: Floats) -> Self:
         return replace(self, offsets=np.asarray(offsets, np.float32))
+
+    def with_first_norm(self) -> Self:
+        """The same network, in which the norm after the first convolution may move too, if it has one."""
+        wider, own = replace(self, first_norm=True), self.offsets_or_zeros()
+        return wider.with_offsets(np.pad(own, (0, self._loaded.movable_in(wider).size - len(own))))
 
     def recognise(self, speech: Speech) -> Hypotheses:
         """The greedy words. Audio past the network's window is cut at its quietest places."""

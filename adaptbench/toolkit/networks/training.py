@@ -13,12 +13,11 @@ from adaptbench.data import Speech
 from adaptbench.methods import Adaptation, Context, Setting, Speaker
 from adaptbench.toolkit.networks.checkpoint import FromCheckpoint
 from adaptbench.toolkit.networks.examples import Example, Output
-from adaptbench.toolkit.networks.network import AdapterKind, PretrainedNetwork
+from adaptbench.toolkit.networks.network import RATES, PretrainedNetwork
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-_RATES: dict[AdapterKind, float] = {"layer-norm": 2e-3, "lhuc": 2e-2, "lora": 5e-4, "all": 2e-5}
 _MOMENTUM = 0.9
 _FULL_RATE_FROM = 0.25
 _LEAST_SHARE = 0.1
@@ -56,7 +55,7 @@ class GradientSteps(Adaptation, ABC):
             sum(each.weight * vars(each)[name] for each in examples) for name in ("words", "errors")
         )
         share = errors / words / _FULL_RATE_FROM if words else 1
-        return _RATES[network.adapter] * min(1, max(_LEAST_SHARE, share))
+        return RATES[network.adapter] * min(1, max(_LEAST_SHARE, share))
 
     def trained(
         self,

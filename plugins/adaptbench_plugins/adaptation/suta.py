@@ -23,9 +23,10 @@ class Suta(Scoped, GradientSteps):
     of the frames whose best symbol is not the blank. C is the class confusion: the mean share of a row of
     Σ w·p·pᵀ that lies off the diagonal, where a frame's weight w is 1 + exp(-entropy).
 
-    By default it takes ten steps on each test utterance, and then forgets them. The authors also move the
-    convolutions; we move the model's `adapter`, at half of `fine-tune`'s highest rate. It can only
-    sharpen what the network nearly has right, and costs some twenty times as much as recognising.
+    By default it takes ten steps on each test utterance, and then forgets them. The authors move all the
+    norms and convolutions. We move the model's `adapter`, at half of `fine-tune`'s highest rate, and the
+    first convolution's norm, which weighs the frequencies. It can only sharpen what the network nearly has
+    right, and costs some twenty times as much as recognising.
     """
 
     requires: ClassVar[tuple[type, ...]] = (PretrainedNetwork,)
@@ -36,6 +37,7 @@ class Suta(Scoped, GradientSteps):
     rate: float | None = Field(None, gt=0, le=1, description="Adam's step. Default: by the adapter.")
     passes: int = Field(10, ge=1, le=1000, description="Over the speech. With a wider `scope`, 3.")
     temperature: float = Field(2.5, gt=0, description="The logits are divided by it before the loss.")
+    first_norm: bool = Field(True, description="Also move the first convolution's norm, at twice the cost.")
     entropy: float = Field(0.3, ge=0, le=1, description="α, the entropy's share of the loss.")
 
     @model_validator(mode="before")
@@ -55,7 +57,8 @@ class Suta(Scoped, GradientSteps):
         return self.rate or _SHARE_OF_RATE * super().rate_for(network, examples)
 
     def adapted(self, speech: Speech, state: State, context: Context) -> Speaker:
-        network = context.model if state is None else context.model.with_offsets(state)
+        network = context.model.with_first_norm() if self.first_norm else context.model
+        network = network if state is None else network.with_offsets(state)
         if examples := network.examples(speech, context, labelled=False):
             network = self.trained(network, examples, context)[0]
         return Speaker(network, network.offsets)

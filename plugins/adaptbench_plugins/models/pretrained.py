@@ -21,8 +21,8 @@ class Pretrained(FromCheckpoint, Model):
     It learns nothing from the background speakers. `adapter` says which weights of the encoder's `layers`
     an adaptation may move: `layer-norm`, their gains and biases; `lhuc`, an amplitude 2σ(r) for each
     feed-forward unit (Swietojanski and Renals, 2014); `lora`, a term of low rank on each attention matrix
-    (Hu et al., 2022); or `all`, which takes over 100 MB a speaker and step. The convolutions and Whisper's
-    decoder never move.
+    (Hu et al., 2022); or `all`, which takes over 100 MB a speaker and step. The convolutions' filters
+    and Whisper's decoder never move.
 
     Audio is resampled to the network's rate, and each utterance runs alone, without padding. Audio past
     40 s, or Whisper's 30 s, is cut at pauses to be recognised, and is left out of supervised updates.

@@ -48,3 +48,15 @@ def test_word_errors_equal_a_recount(tmp_path):
         assert rate == pytest.approx(counts[said, recognised] / (last["reference"] == said).sum())
     worst = table_of(result, "The worst clips")
     assert last.set_index("utterance").loc[worst["Clip"], "hypothesis"].tolist() == worst["Recognised as"]
+
+
+def test_a_control_is_in_neither_the_counts_nor_the_note(tmp_path):
+    conditions = {"clean": [], "wild": "outliers", "control": "other-speaker"}
+    protocol = {"background": 4, "threshold": {"score": 0.8}}
+    result = login_run(tmp_path, voices(speakers=10, sessions=3), protocol=protocol, conditions=conditions)
+    own = result.scores().query("step == 1 and target and condition != 'control'")
+    expected = 1 - own.groupby("speaker", observed=True)["accepted"].mean()
+    table = table_of(result, "Each speaker's false")
+    np.testing.assert_allclose(table["Rejected %"], expected[table["Speaker"]])
+    (why,) = (section for section in result.sections if section.title == "Why")
+    assert why.blocks[-1].notes[0].endswith("under 2 conditions (clean, wild).")

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from adaptbench import Floats, InputError, Metric, Outcomes
+from adaptbench.base import counted, listing
 from adaptbench.report import INTERVALS, Block, Column, Digits, Entry, ReportTable, labels
 from adaptbench.results import MetricInfo, RankedSystem, Standings
 from adaptbench.stats import Estimate, speaker_weights
@@ -24,12 +25,12 @@ def at_step(standings: Standings, system: RankedSystem, step: int) -> Iterator[O
 
 def whose(standings: Standings) -> str:
     """Which trials a table of the leading system counts."""
-    pooled = (
-        len(standings.headline_conditions) * len(standings.record["folds"]) * len(standings.record["seeds"])
-    )
-    return f"Of {standings.short_name(standings.ranked[0])} at the last step ({standings.steps - 1})" + (
-        ", over all conditions, folds and seeds." if pooled > 1 else "."
-    )
+    text = f"Of {standings.short_name(standings.ranked[0])} at the last step ({standings.steps - 1})"
+    if len(standings.conditions) > 1:
+        names = [standings.conditions[number] for number in standings.headline_conditions]
+        text += f", under {counted(len(names), 'condition')} ({listing(names)})"
+    repeats = [kind for kind in ("folds", "seeds") if len(standings.record[kind]) > 1]
+    return text + (f", over all {' and '.join(repeats)}." if repeats else ".")
 
 
 def rates(title: str, errors: Sequence[int] | pd.Series, trials: Sequence[int] | pd.Series) -> Column:

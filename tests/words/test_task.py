@@ -20,9 +20,11 @@ from adaptbench import (
     offsets_of,
     seeded,
 )
+from adaptbench.base import ragged
 from adaptbench.data import edits
 from adaptbench_plugins.models.hmm import Hmm
 from adaptbench_plugins.models.sat import Sat
+from adaptbench_plugins.tasks.words.task import WordRecognition
 from small_runs import run
 
 SPEAKERS, SESSIONS, SECONDS = 6, 5, 0.5
@@ -259,6 +261,19 @@ def test_wer_pools_errors_over_words_and_may_pass_one(tmp_path):
     assert dict(zip(results["scoring"], results["wer"], strict=True)) == pytest.approx(
         {"mute": 1, "a b": 0.7, "x x x x x": 2}
     )
+
+
+def test_a_number_of_several_words_is_as_sure_as_the_least_sure_and_lasts_as_long_as_all():
+    table = {
+        "reference": np.array(["go 21 or 300"]),
+        "hypothesis": np.array(["go twenty one or three hundred"]),
+        "confidences": ragged(np.array([0.9, 0.8, 0.2, 0.7, 0.3, 0.6]), np.array([0, 6])),
+        "times": ragged(np.arange(12).reshape(6, 2), np.array([0, 6])),
+    }
+    marked = WordRecognition().mark(table)
+    assert marked["edits"][0] == "CCCC"
+    assert marked["confidences"][0].tolist() == [0.9, 0.2, 0.7, 0.3]
+    assert marked["times"][0].tolist() == [[0, 1], [2, 5], [6, 7], [8, 11]]
 
 
 @cache

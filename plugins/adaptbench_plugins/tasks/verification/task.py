@@ -9,7 +9,6 @@ from adaptbench import InputPath
 from adaptbench.base import Table
 from adaptbench.engine import Corpora, Experiment, Speakers, TrainedSystem
 from adaptbench.methods import Enrolment
-from adaptbench.report import Section
 from adaptbench_plugins.metrics.login import Absorbed, AttackerFar, Far, Frr
 from adaptbench_plugins.tasks.verification.experiment import VerificationExperiment
 from adaptbench_plugins.tasks.verification.intrusion import Attacks
@@ -17,6 +16,7 @@ from adaptbench_plugins.tasks.verification.panel_task import PanelTask
 from adaptbench_plugins.tasks.verification.verifier import Verifier
 
 if TYPE_CHECKING:
+    from adaptbench.report import Section
     from adaptbench.results import Standings
 
 _SMALL = {

@@ -12,11 +12,11 @@ from adaptbench.base import Table, offsets_of, owners, ragged
 from adaptbench.data import edits, is_word, may_differ_in_numbers, normalise_text, with_numbers_as_in
 from adaptbench.engine import Corpora, Tests, TrainedSystem, transcribed
 from adaptbench.methods import SpeakerSessions, Transcripts
-from adaptbench.report import Section
 from adaptbench_plugins.tasks.words.experiment import WordsExperiment
 from adaptbench_plugins.tasks.words.transcriber import Transcriber
 
 if TYPE_CHECKING:
+    from adaptbench.report import Section
     from adaptbench.results import Standings
 
 _MFCC = {"use": "mfcc", "ceps": 8}
@@ -138,15 +138,23 @@ class WordRecognition(UtteranceTask):
 
 
 def _with_numbers_alike(table: Table) -> Table:
-    """Each hypothesis with its numbers written as in its reference. The words of one share its details."""
+    """Each hypothesis with its numbers written as in its reference.
+
+    Words that are read from one number share its confidence and time. A number that is made of several
+    words is as sure as the least sure of them, and lasts as long as they all do.
+    """
     hypotheses = table["hypothesis"].tolist()
     details = {name: table[name].copy() for name in ("confidences", "times") if name in table}
     for row, said in enumerate(table["reference"].tolist()):
         if may_differ_in_numbers(said, hypotheses[row]):
-            words, sources = zip(*with_numbers_as_in(said.split(), hypotheses[row].split()), strict=True)
+            recognised = hypotheses[row].split()
+            words, firsts = zip(*with_numbers_as_in(said.split(), recognised), strict=True)
             hypotheses[row] = " ".join(words)
-            for column in details.values():
-                column[row] = column[row][list(sources)]
+            if (confidences := details.get("confidences")) is not None:
+                confidences[row] = np.minimum.reduceat(confidences[row], firsts)
+            if (times := details.get("times")) is not None:
+                lasts = np.maximum(firsts, np.subtract([*firsts[1:], len(recognised)], 1))
+                times[row] = np.column_stack([times[row][firsts, 0], times[row][lasts, 1]])
     return {"hypothesis": np.array(hypotheses), **details}
 
 

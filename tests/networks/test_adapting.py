@@ -14,7 +14,7 @@ from adaptbench.toolkit.networks import Output
 from adaptbench_plugins.adaptation.fine_tune import FineTune
 from adaptbench_plugins.adaptation.own_model import Incremental, RetrainAll, RobustIncremental
 from adaptbench_plugins.adaptation.suta import Suta
-from tiny_networks import RATE, network_in, session, speech_of
+from tiny_networks import RATE, network_in, random_network, save, session, speech_of
 
 LOW = 0.94
 """A pitch at which the trained network goes wrong."""
@@ -92,6 +92,13 @@ def test_transcripts_are_fitted_to_the_alphabet_or_left_out(trained):
     examples = network.examples(speech_of([clip] * 5 + [np.ones(41 * RATE)], tuple(labels)), context)
     assert [each.tokens for each in examples] == [(3, 4, 2, 5)] * 2
     assert context.counters == {"unspellable": 3, "too_long": 1}
+
+
+def test_a_script_without_spaces_is_taught_without_them(tmp_path, monkeypatch):
+    monkeypatch.setattr("tiny_networks.SYMBOLS", ["<pad>", "<unk>", "|", *"你好世界"])
+    network, clip = network_in(save(tmp_path, random_network())), session(1, 1).frames[:, 0]
+    (example,) = network.examples(speech_of([clip], (tuple("你好世界"),)), Context(network))
+    assert example.tokens == (3, 4, 5, 6)
 
 
 def test_sutas_loss_follows_the_paper():

@@ -9,7 +9,7 @@ import transformers
 from torch import Tensor
 
 from adaptbench.base import Floats
-from adaptbench.data import Words
+from adaptbench.data import Words, characters
 from adaptbench.toolkit.networks._recognisers import Encoded, LoadedRecogniser
 from adaptbench.toolkit.networks.checkpoint import Checkpoint
 from adaptbench.toolkit.networks.examples import Output, Word
@@ -66,7 +66,7 @@ class Ctc(LoadedRecogniser):
     def spell(
         self, network: "PretrainedNetwork", encoded: Encoded, words: Words
     ) -> tuple[tuple[int, ...] | None, list[Word]]:
-        text, recognised = " ".join(words), self.decode(network, encoded)
+        text, recognised = characters(" ".join(words)), self.decode(network, encoded)
         bare = "".join(
             each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each)
         )

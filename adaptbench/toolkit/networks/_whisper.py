@@ -9,7 +9,7 @@ import torch
 import transformers
 from torch import Tensor
 
-from adaptbench.data import Words, edits, normalise_text, with_numbers_as_in
+from adaptbench.data import Words, characters, edits, normalise_text, with_numbers_as_in
 from adaptbench.toolkit.networks._recognisers import Encoded, LoadedRecogniser
 from adaptbench.toolkit.networks.checkpoint import Checkpoint
 from adaptbench.toolkit.networks.examples import Output, Word
@@ -46,7 +46,7 @@ class Whisper(LoadedRecogniser):
         self, network: "PretrainedNetwork", encoded: Encoded, words: Words
     ) -> tuple[tuple[int, ...] | None, list[Word]]:
         prompt, recognised = self._generate(network, encoded)
-        text = " ".join(_in_own_style(words, [each.text for each in recognised]))
+        text = characters(" ".join(_in_own_style(words, [each.text for each in recognised])))
         text = text[:1].upper() + text[1:]
         tokens = (*prompt, *self.tokenizer(f" {text}" if text else "", add_special_tokens=False)["input_ids"])
         return (
@@ -114,7 +114,10 @@ def _in_own_style(said: Words, recognised: list[str]) -> Iterator[str]:
         (mark, "" if mark == "I" else next(words), -1 if mark == "D" else next(sources))
         for mark in edits(plain, [word for word, _ in spoken])
     ]
-    wrong = {source for mark, word, source in steps if mark != "C" or any(map(str.isdigit, word))}
+    wrong = {source for mark, _, source in steps if mark != "C"}
+    # A number that is said in digits replaces all the words that it was read from.
+    wrong |= {parts[n][1] for word, n in spoken if word != parts[n][0] and any(map(str.isdigit, word))}
+    wrong |= {parts[n][1] for n in set(range(len(parts))) - {n for _, n in spoken}}
     # Words that were missed in the middle of one that it wrote make that one wrong too.
     runs = [source for source, _ in groupby(step[2] for step in steps)]
     wrong |= {source for source, count in Counter(runs).items() if count > 1}

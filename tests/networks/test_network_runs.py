@@ -149,3 +149,32 @@ registry.find("model", "pretrained")(source="some/model")
 """
     failed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert 'pip install ".[neural]"' in failed.stderr
+
+
+@pytest.mark.parametrize(
+    "chain",
+    [
+        ["fine-tune", "robust-incremental"],
+        [{"use": "unsupervised", "adapt": "fine-tune"}, {"use": "suta", "scope": "speaker"}],
+        {"use": "unsupervised", "adapt": ["incremental", "fine-tune"]},
+    ],
+    ids=str,
+)
+def test_a_chain_whose_second_step_would_discard_the_first_is_refused(chain, corpus, untrained, tmp_path):
+    with pytest.raises(InputError, match="would discard"):
+        run(suite(corpus, untrained, adaptations={"both": chain}), tmp_path / "run")
+
+
+def test_suta_may_follow_fine_tuning_and_its_saved_speaker_keeps_the_first_norm(corpus, trained, tmp_path):
+    suta = {"use": "suta", "passes": 1, "rate": 0.01}
+    adaptations = {"chain": [{**STEPS, "passes": 1}, suta], "kept": {**suta, "scope": "speaker"}}
+    with without_html():
+        result = run(suite(corpus, trained, adaptations=adaptations), tmp_path / "run")
+    assert not result.failed
+    system, folder = adaptbench.load_system(result, "kept"), Path(corpus["path"]).parent
+    first, second, tested = (sorted(folder.glob(f"0-{session}-*.wav")) for session in range(3))
+    system.adapt(first, name="s0").save(tmp_path / "s0.speaker")
+    person = system.adapt(second, person=system.load_speaker(tmp_path / "s0.speaker"))
+    in_run = result.scores().query("adaptation == 'kept' and step == 2 and speaker == 's0'")
+    found = [each for transcript in system.recognise(tested, person) for each in transcript.confidences]
+    np.testing.assert_allclose(found, np.concatenate(list(in_run["confidences"])), rtol=1e-4)

@@ -13,6 +13,7 @@ from adaptbench.base import Table, listing
 from adaptbench.data import Clip, is_unspaced, is_word
 from adaptbench.engine import Cell, Corpora, Roles, UtteranceExperiment, seconds_in
 from adaptbench.toolkit.hmm import GrammarKind
+from adaptbench_plugins.tasks.words.chains import refuse_sharing_an_adapter
 from adaptbench_plugins.tasks.words.first_pass import refuse_two_grammars
 from adaptbench_plugins.tasks.words.seconds import TimelineInSeconds, portions
 from adaptbench_plugins.tasks.words.vocabulary import unknown_words
@@ -45,6 +46,7 @@ class WordsExperiment(UtteranceExperiment):
         super().check(cell, metrics)
         if self._untrainable and cell.model.method.uses_background:
             raise Unsuitable(self._untrainable)
+        refuse_sharing_an_adapter(cell.model.method, cell.adaptation.method)
         for learned in self._learned_grammars:
             refuse_two_grammars(cell.model.method, cell.adaptation.method, cell.scoring.method, learned)
 

@@ -11,6 +11,7 @@ from scipy.fft import dct
 from adaptbench import Context, Description, Features, Mixture, Speaker, Speech, seeded
 from adaptbench.methods import BackgroundInMemory
 from adaptbench.toolkit.gmm import Gaussians
+from adaptbench_plugins.adaptation.log_add import Bands
 from adaptbench_plugins.adaptation.pmc import Pmc
 
 BANDS, SOUNDS, RUN = 8, 5, 400
@@ -76,6 +77,25 @@ def test_variances_are_those_of_speech_with_noise_added():
     truth = np.log(frames.var(axis=1))
     assert error(np.log(combined(speech).gaussians.variances), truth) < 0.11
     assert error(np.log(CLEAN.gaussians.variances), truth) > 0.22
+
+
+@pytest.mark.parametrize("orders", [0, 2])
+def test_with_fewer_cepstra_than_bands_each_gaussian_follows_the_formulas(orders):
+    rng, cosines = seeded("formulas"), DCT[:5]
+    shape = (3, orders + 1, len(cosines))
+    means, variances = rng.normal(0, 3, shape), rng.uniform(0.1, 1, shape)
+    noise, noise_variance = rng.normal(0, 3, shape[1:]), rng.uniform(0.1, 9, shape[1:])
+    speech = Gaussians(np.ones(3), means.reshape(3, -1), variances.reshape(3, -1), np.zeros(noise.size))
+    bands = Bands(Description(level_column=0, dct=cosines, delta_orders=orders))
+    found = bands.added(speech, noise[0] @ cosines, noise.ravel(), noise_variance.ravel(), gain=0.7)
+    for number, (mean, variance) in enumerate(zip(means, variances, strict=True)):
+        own, other = np.exp(mean[0] @ cosines + 0.7), np.exp(noise[0] @ cosines)
+        slope = cosines @ np.diag(own / (own + other)) @ cosines.T
+        rest = np.eye(len(slope)) - slope
+        expected = np.vstack([cosines @ np.log(own + other), mean[1:] @ slope.T + noise[1:] @ rest.T])
+        spread = np.maximum(variance @ slope.T**2 + noise_variance @ rest.T**2, variance / 2)
+        np.testing.assert_allclose(found.means[number], expected.ravel(), atol=1e-4)
+        np.testing.assert_allclose(found.variances[number], spread.ravel(), rtol=1e-4)
 
 
 def test_deltas_and_variances_can_be_left_alone():

@@ -7,7 +7,7 @@ from adaptbench.toolkit.hmm import HmmSet
 from adaptbench_plugins.adaptation.map import Map
 from adaptbench_plugins.adaptation.mllr import Mllr
 from adaptbench_plugins.adaptation.voices import Eigenvoices, SpeakerClusters
-from planted_voices import MEANS, adapted, affine, context_for, crowd, distance, spoken
+from planted_voices import HMMS, MEANS, adapted, affine, context_for, crowd, distance, spoken
 from toy_speech import speech_of
 
 WAYS = seeded("ways").normal(0, 0.5, (3, *MEANS.shape))
@@ -61,6 +61,20 @@ def test_clusters_find_planted_groups_and_choose_one_with_no_adaptation_data(mod
             assert distance(chosen, voice(weights)) < 0.2
         else:
             assert chosen.model is model  # a ratio's denominator
+
+
+def test_in_a_batch_each_utterance_gets_its_own_group_unless_its_speaker_is_placed():
+    method, voices = SpeakerClusters(clusters=3), [voice(each) for each in 2 * np.eye(3)]
+    context = context_for(method, HMMS, in_groups(HMMS))
+    new, placed = Speaker(HMMS), adapted(method, context, spoken(HMMS.with_means(voices[0])))
+    speakers, talkers = [new, new, placed, new, new], [2, 1, 1, 0, 2]
+    utterances = [
+        speech_of(spoken(HMMS.with_means(voices[talker]), seed=seed, words=["go"]).frames)
+        for seed, talker in enumerate(talkers)
+    ]
+    found = method.estimate(speakers, utterances, context)
+    for speaker, own, group in zip(speakers, found, [2, 1, 0, 0, 2], strict=True):
+        assert distance(method.compensate(speaker, own, context), voices[group]) < 0.2
 
 
 def test_a_cluster_chosen_on_sessions_weighs_them_all_and_outlasts_a_test_utterance(model):

@@ -116,7 +116,7 @@ def test_an_anti_word_is_made_of_the_word_that_it_is_mistaken_for():
     assert weights[:4].argmax(axis=1).tolist() == [4, 5, 6, 7]
 
 
-def test_a_rehearsal_has_not_heard_its_own_speakers():
+def test_a_jackknife_fold_is_not_trained_on_its_own_speakers():
     """Speaker n's frames are all shifted by n, so the others' mean shift is known."""
     rng = np.random.default_rng(4)
     model = planted_hmms(rng, spread=10)
@@ -130,7 +130,7 @@ def test_a_rehearsal_has_not_heard_its_own_speakers():
 
 
 @pytest.mark.parametrize(("unknown", "turns"), [(0, 0), (0.001, 1), (0.05, 5), (0.1, 10), (0.3, 30)])
-def test_rehearsals_take_turns_to_lack_a_share_of_the_words(clear, unknown, turns):
+def test_jackknife_folds_take_turns_to_lack_a_share_of_the_words(clear, unknown, turns):
     model, background, _ = clear
     lacking = []
     for emissions, said in jackknife_folds(model, background, unknown):

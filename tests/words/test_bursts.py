@@ -185,7 +185,7 @@ def test_combined_gaussians_are_those_of_sampled_speech_plus_sampled_noise():
     assert ours.variances[0, BANDS:] == pytest.approx(sampled.var(axis=0)[BANDS:], rel=0.5)
 
 
-def test_a_lesson_that_teaches_nothing_is_refused(taught):
+def test_stereo_data_that_teaches_nothing_is_refused(taught):
     truth, _, background, _, method, _ = taught
     clean = background.clean
     with pytest.raises(Unsuitable, match="louder"):

@@ -18,7 +18,8 @@ class Vad(FeatureStep):
     The threshold is `max(peak - range_db, floor + min(margin_db, (peak - floor) / 2))`. The floor is
     the level of the quietest tenth, and the peak passes over the loudest 40 ms, which may be a click.
     No frame is removed. Energy cannot tell speech from a burst of noise, and in a clip of noise
-    alone it marks the louder part.
+    alone it marks the louder part. Features that come without their frames' levels, as ready-made ones and
+    `hidden-states` do, all stay marked.
     """
 
     range_db: float = Field(30, gt=0, le=100, description="How far under the peak speech may lie.")

@@ -37,7 +37,8 @@ class Decomposition(Viterbi):
 
     It explains a noise over a word, which `noise-models` cannot, at `states + 1` times the cost of
     `viterbi` or more. It needs cepstra that still describe a spectrum, so not `cmn`, and recordings about
-    as loud as those of training. The counter `noisy_frames` says how often it found the noise.
+    as loud as those of training. The counter `noisy_frames` says how often it found the noise. The search
+    is always exact, so `beam` has no effect.
     """
 
     noise: Condition = NOISE

@@ -53,11 +53,16 @@ def columns_of(frame: pd.DataFrame, wanted: Collection[str], where: str) -> pd.D
     frame = frame.loc[:, frame.columns.isin(wanted)]
     for name in frame.columns[frame.columns.duplicated()]:
         raise InputError(f'{where} has two columns called "{name}".')
+    for name, column in frame.items():
+        if column.dtype == object and column.map(pd.api.types.is_list_like).any():
+            raise InputError(f'{where} has lists in the column "{name}". Join words with spaces.')
     return frame
 
 
 def as_text(column: pd.Series) -> pd.Series:
     """Spelt as in every other file that we read, so that IDs which look alike are alike."""
+    if pd.api.types.is_float_dtype(column):  # pandas makes 7 into 7.0 in a column with a blank
+        column = column.convert_dtypes()
     text = column.astype("string[pyarrow]").fillna("").str.strip()
     if compute.all(compute.string_is_ascii(pa.array(text)), min_count=0).as_py():
         return text

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Container, Iterable, Mapping, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import accumulate
 
 from adaptbench.data.corpus.text import tidy
 
@@ -16,7 +18,9 @@ _UNSPACED = re.compile(
     "\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af]"
 )
 _SPACE_BESIDE_UNSPACED = re.compile(f"(?<={_UNSPACED.pattern}) | (?={_UNSPACED.pattern})")
-_LOOKALIKES = str.maketrans("‘’ʼ´`−İ", "'''''-i")
+_LOOKALIKES = str.maketrans("‘’ʼ´`−İ［］＜＞", "'''''-i[]<>")
+# With spaces beside them, angle brackets mean less and greater.
+_BRACKETED = re.compile(r"\[[^\[\]]+\]|<(?!\s)[^<>]+(?<!\s)>")
 _SPOKEN_SIGNS = "%&#@"
 _WITHIN_WORDS, _WITHIN_NUMBERS = "'_", ".,:"
 
@@ -30,14 +34,30 @@ def normalise_text(text: str) -> str:
     """Words in lower case and Unicode's NFKC form, without punctuation, with one space between them.
 
     A hyphen divides words. `don't`, `3.5`, `-5`, `%` and labels of noises, such as `[cough]`, stay whole.
-    In scripts that are written without spaces, each character is a word. Numbers are not spelt out.
+    `[background noise]` becomes one label, `[background_noise]`. In scripts that are written without spaces,
+    each character is a word. Numbers are not spelt out.
     """
+    text = _BRACKETED.sub(_as_one_label, text.translate(_LOOKALIKES))
     return " ".join(filter(None, map(_normalised, text.split())))
+
+
+def _as_one_label(bracketed: re.Match[str]) -> str:
+    opening, inside, closing = bracketed[0][0], bracketed[0][1:-1], bracketed[0][-1]
+    return f" {opening}{'_'.join(inside.split())}{closing} "
+
+
+def label_spans(words: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """The first and end places of each noise label that was split into several of these words."""
+    text, starts = " ".join(words), list(accumulate((len(word) + 1 for word in words), initial=0))
+    for label in _BRACKETED.finditer(text):
+        first, end = bisect_right(starts, label.start()) - 1, bisect_left(starts, label.end())
+        if end - first > 1:
+            yield first, end
 
 
 @lru_cache(maxsize=1 << 16)
 def _normalised(token: str) -> str:
-    token = unicodedata.normalize("NFKC", tidy(token).translate(_LOOKALIKES))
+    token = unicodedata.normalize("NFKC", tidy(token))
     token = unicodedata.normalize("NFKC", token.translate(_LOOKALIKES).lower())
     if label := _PUNCTUATED_NOISE_LABEL.fullmatch(token):
         return "".join(label[1].split())
@@ -54,8 +74,8 @@ def _normalised(token: str) -> str:
 
 
 def _is_kept(before: str, mark: str, after: str) -> bool:
-    if mark == "-":
-        return before == " " and after.isdecimal()
+    if mark in "-." and before == " ":
+        return after.isdecimal()
     if mark in _WITHIN_NUMBERS:
         return (before + after).isdecimal() and (before + after).isascii()
     return mark in _SPOKEN_SIGNS + _WITHIN_WORDS

@@ -10,6 +10,7 @@ import numpy as np
 
 from adaptbench.base import Floats, blocks
 from adaptbench.data import Features, Hypotheses, Speech
+from adaptbench.data.spelling import label_spans
 from adaptbench.engine.adaptation_loop import Adapter
 from adaptbench.methods import BadOutput, Context, Recogniser, Scorer, Speaker, TrainedModel
 from adaptbench.methods.outputs import check_finite
@@ -50,7 +51,20 @@ def transcribed(recogniser: Recogniser, tests: Tests, context: Context) -> tuple
         raise BadOutput(recogniser, "the wrong number of utterances, or of confidences")
     if not ((confidences >= 0) & (confidences <= 1)).all():
         raise BadOutput(recogniser, "a confidence outside 0 to 1")
+    hypotheses = _with_whole_labels(hypotheses)
     return hypotheses, _seconds(hypotheses, Speech.join(parts).features, context.model)
+
+
+def _with_whole_labels(hypotheses: Hypotheses) -> Hypotheses:
+    """A recogniser that splits its text at spaces cuts `[background noise]` into what look like words."""
+    words, spans = list(hypotheses.words), hypotheses.spans.copy()
+    kept = np.ones(len(words), bool)
+    for start, own in zip(hypotheses.offsets.tolist(), hypotheses.transcripts, strict=False):
+        # From the end, since one word may close a label and open the next.
+        for first, end in ((start + first, start + end) for first, end in [*label_spans(own)][::-1]):
+            words[first], spans[first, 1] = " ".join(words[first:end]), spans[end - 1, 1]
+            kept[first + 1 : end] = False
+    return replace(hypotheses, words=tuple(words), spans=spans).only(kept)
 
 
 def _seconds(hypotheses: Hypotheses, features: Features, model: TrainedModel) -> Floats:

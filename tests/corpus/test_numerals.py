@@ -1,5 +1,7 @@
 """A number is the same in digits and in words."""
 
+from itertools import product
+
 import inflect
 import jiwer
 import numpy as np
@@ -48,7 +50,11 @@ def test_ordinals_are_those_of_inflect(number):
         ("fifty per cent of five dollars", "50% of $5"),
         ("twelve o'clock or six thirty", "12:00 or 6:30"),
         ("four double five oh", "455-0"),
+        ("twelve hundred and fifty in the nineteen hundreds", "1250 in the 1900s"),
+        ("point five or point two five", "0.5 or .25"),
+        ("three dollars or five thousand", "$3.00 or 5 000"),
         ("erase c q q f seven", "erase CQQF7"),
+        ("21 one", "twenty one 1"),
         ("room 12 or thirteen", "room twelve or 13"),
     ],
 )
@@ -66,15 +72,31 @@ def test_numbers_as_people_say_them(spoken, written):
         ("21", "twenty and one", 3),
         ("veintiuno", "21", 1),
         ("one", "", 1),
+        ("twenty five", "20.5", 1),
+        ("twenty first", "201st", 2),
+        ("three hundred dollars", "$3.00", 1),
+        ("fifteen", "1,5", 1),
+        ("five", ".5", 1),
+        ("21 go", "twenty twenty one go", 1),
+        ("21", "twenty twenty one one", 2),
     ],
 )
 def test_a_wrong_number_stays_wrong(said, recognised, errors):
-    marks = edits(said.split(), respelt(said, recognised).split())
+    marks = edits(said.split(), respelt(said, normalise_text(recognised)).split())
     assert len(marks) - marks.count("C") == errors
 
 
+@pytest.mark.parametrize("number", [25, 99, 101, 120, 125, 1005, 1200, 2021, 19_800, 1_000_005])
+def test_no_number_with_further_zeros_passes_for_the_one_that_was_said(number):
+    spoken, digits = normalise_text(ENGLISH.number_to_words(number, andword="")), str(number)
+    for place, zeros in product(range(len(digits)), ("0", "00", "000")):
+        other = digits[: place + 1] + zeros + digits[place + 1 :]
+        assert respelt(spoken, other) != spoken and respelt(other, spoken) != other
+
+
 WORDS = st.lists(
-    st.sampled_from(["one", "two", "twenty", "oh", "go", "1", "21", "20", "2nd", "a1", ":"]), max_size=6
+    st.sampled_from(["one", "two", "twenty", "oh", "go", "1", "21", "20", "2nd", "a1", ":", ":00"]),
+    max_size=6,
 )
 
 
@@ -106,3 +128,9 @@ def test_another_tools_digits_are_no_errors():
     said = pd.DataFrame({"utterance": ["a", "b"], "text": ["dial one seventy six", "the third of may"]})
     run = adaptbench.metrics({"tool": said.assign(text=["Dial 176.", "The 4th of May"])}, text=said)
     assert list(run.results["wer"]) == [1 / 8]
+
+
+def test_digits_that_pandas_read_as_floats_are_the_same_digits():
+    said = pd.DataFrame({"utterance": ["a", "b", "c"], "text": ["seven", "8", "nine"]})
+    run = adaptbench.metrics({"tool": said.assign(text=[7, 8, np.nan])}, text=said)
+    assert list(run.results["wer"]) == [1 / 3]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import jiwer
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
@@ -33,6 +34,8 @@ from small_runs import run, without_html
         ("Don’t 'quote' twenty-one zoom_in", "don't quote twenty one zoom_in"),
         ("3.5, 1,000 at 12:30. -5 50% C++", "3.5 1,000 at 12:30 -5 50% c++"),
         ("[Cough], <UNK> ++BREATH++", "[cough] <unk> ++breath++"),
+        ("[Background noise] go[ Music ], <no speech>", "[background_noise] go [music] <no_speech>"),
+        ("[a]go[b] 好［笑］ a < b or c > .5", "[a] go [b] 好 [笑] a < b or c > .5"),
         ("Zoe\u0308 ¿Qué? İyi Maße", "zoë qué iyi maße"),
         ("नमस्ते। نعم، 안녕 하세요.", "नमस्ते نعم 안녕 하세요"),
         ("打开WiFi，好 的。ｶﾞｽ", "打 开 wifi 好 的 ガ ス"),
@@ -143,6 +146,21 @@ def test_error_rates_equal_jiwers_on_the_tidy_text(tmp_path, draw):
     assert result.results["cer"].tolist() == pytest.approx([jiwer.cer(*tidy)] * 2)
     scores = result.scores()
     assert scores["confidences"].map(len).tolist() == scores["hypothesis"].str.split().map(len).tolist()
+
+
+def test_a_noise_label_of_several_words_is_no_word_on_either_side(tmp_path):
+    said = ["[background noise] go", "stop <door slams> now", "left"]
+    recognised = ["go [ Music playing ]", "[a b],[c d] stop", "[car passes by] left [x y]"]
+    result = words_run(tmp_path, {"texts": said}, scorings={"scripted": Scripted(texts=recognised)})
+    table = pd.DataFrame({"utterance": list("abc"), "text": said})
+    files = adaptbench.metrics({"tool": table.assign(text=recognised)}, text=table)
+    assert [*result.results["wer"], *files.results["wer"]] == [1 / 4] * 3
+
+
+def test_lists_of_words_are_not_taken_for_labels():
+    said = pd.DataFrame({"utterance": ["a"], "text": ["go on"]})
+    with pytest.raises(adaptbench.InputError, match='lists in the column "text"'):
+        adaptbench.metrics({"tool": said.assign(text=[["go", "on"]])}, text=said)
 
 
 MIXED = {"texts": ["go", "stop", "Go.", "Stop!", "ｇｏ", "STOP"], "sounds": 2}

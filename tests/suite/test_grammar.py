@@ -6,7 +6,8 @@ import pytest
 from adaptbench import Adaptation, Condition, InputError, InputPath
 from adaptbench.engine.suite import Suite, built_in_suites, read_suite, with_overrides
 from adaptbench.registry import Registry
-from small_runs import SUITE_FILE, small_suite
+from corpus_files import write
+from small_runs import SUITE_FILE, run, small_suite, without_html
 
 
 class Wrapper(Adaptation):
@@ -97,6 +98,10 @@ def test_exclude_takes_entries_labels_and_lists():
         ('"babble"', '"missing.wav"', ["missing.wav", "does not exist"]),
         ('"babble"', '"C:\\Users\\noise.wav"', ["not valid TOML", "single quotes"]),
         ("[corpus]", 'exclude = [{ adaptation = "robst" }]\n[corpus]', ['"robust"']),
+        ("[corpus]", 'bounds = [{ fusion = "bth" }]\nfusions.both = "mean"\n[corpus]', ['"both"']),
+        ("[corpus]", 'bounds = [{ scoring = "k" }]\noutside.k = "k.csv"\n[corpus]', ['{ outside = "k" }']),
+        ("[corpus]", 'bounds = [{ outside = "k", model = "gmm" }]\noutside.k = "k"\n[corpus]', ["no system"]),
+        ("[corpus]", 'exclude = [{ corpus = "frame" }]\n[corpus]', ['"frames"']),
         ("[corpus]", 'task = "verify"\n[corpus]', ['"verification"']),
         ("components = 8", "components =\u00a08", ["not valid TOML", "components =\\xa08"]),
         ("[corpus]", "seeds = [1, 1]\n[corpus]", ["seeds"]),
@@ -107,6 +112,30 @@ def test_a_mistake_is_named_with_its_file_and_key(tmp_path, old, new, words):
     with pytest.raises(InputError) as refusal:
         checked(tmp_path / "mine.toml")
     assert all(word in str(refusal.value) for word in ["mine.toml", *words]), refusal.value
+
+
+def test_bounds_name_outside_systems_and_fusions_and_may_hold_for_one_kind_of_corpus(tmp_path):
+    with without_html():
+        scores = run(small_suite(), tmp_path / "first").scores()
+        suite = small_suite(
+            outside={"oracle": scores, "tool": scores},
+            fusions={name: {"use": "mean", "of": ["map", "tool"], "standardise": False} for name in "xy"},
+            bounds=[{"outside": "oracle"}, {"fusion": "x"}, {"corpus": "frames", "adaptation": "map"}],
+        )
+        board = run(suite, tmp_path / "run").leaderboard().set_index("scoring")
+    assert set(board.index[board["rank"].isna()]) == {"oracle", "x"} and len(board) == 5
+
+
+def test_a_rule_that_names_nothing_is_refused_in_a_suite_of_outside_systems_alone():
+    with pytest.raises(InputError, match='Did you mean "kaldi"'):
+        checked({"outside": {"kaldi": "k.csv"}, "bounds": [{"outside": "kalid"}]})
+
+
+@pytest.mark.parametrize("corpus", ["speech", "speech/list.csv"])
+def test_the_folder_of_a_corpus_that_is_a_table_is_where_the_table_lies(tmp_path, corpus):
+    files = [write(tmp_path / "speech" / name, "") for name in ("list.csv", "words.dic")]
+    suite = small_suite(adaptations={"w": {"use": "wrapper", "inner": "map", "file": "{corpus}/words.dic"}})
+    assert checked(suite, corpus=tmp_path / corpus).axes["adaptation"][0].method.file == files[1].resolve()
 
 
 def test_a_grid_past_the_limit_is_refused_with_its_size():

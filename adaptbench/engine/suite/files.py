@@ -46,7 +46,10 @@ class SuiteSource:
             table = _assigned(table, key.split("."), value)
         corpus = table.get("corpus")
         path = corpus.get("path") if isinstance(corpus, Mapping) else None
-        return dict(_beside_corpus(table, str(path))) if path else table
+        if not path:
+            return table
+        is_listing = Path(self.folder, Path(str(path)).expanduser()).is_file()
+        return dict(_beside_corpus(table, str(Path(path).parent if is_listing else path)))
 
 
 def _beside_corpus(value: Any, path: str) -> Any:

@@ -40,6 +40,10 @@ class Choice:
         values = ",".join(f"{name}={_shown(value)}" for name, value in self.swept.items())
         return f"{self.entry}[{values}]" if values else self.entry
 
+    def is_among(self, names: set[str]) -> bool:
+        """An entry's name stands for every point of its sweeps."""
+        return self.entry in names or self.label in names
+
 
 @dataclass(frozen=True)
 class EntryParser:
@@ -121,10 +125,7 @@ class EntryParser:
         while isinstance(entry, Mapping | list | tuple) and entry:
             entry = entry.get("use") if isinstance(entry, Mapping) else entry[0]
         if isinstance(entry, str):
-            return (kind.kind, kebab_case(entry)) in self.registry.entries or (
-                kind.kind,
-                entry,
-            ) in self.registry.entries
+            return any((kind.kind, name) in self.registry.entries for name in (entry, kebab_case(entry)))
         return getattr(entry, "kind", None) == kind.kind
 
 

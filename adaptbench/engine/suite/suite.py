@@ -31,6 +31,7 @@ Rule: TypeAlias = dict[str, str | list[str]]
 """A label, or several, for some axes."""
 
 CORPUS_KINDS = ("audio", "frames", "embeddings")
+_MARKING_RULES = {"bounds": "bound", "controls": "control"}
 
 
 class SuiteTable(BaseModel):
@@ -81,6 +82,11 @@ class Cell:
     def labels(self) -> dict[str, str]:
         return {axis: choice.label for axis, choice in self.choices.items()}
 
+    def matches(self, rule: Mapping[str, set[str]]) -> bool:
+        # An outside system or a fusion stands on the axis of scorings, and a rule names it by its kind.
+        choices = {**self.choices, self.scoring.method.kind: self.scoring}
+        return all(axis in choices and choices[axis].is_among(names) for axis, names in rule.items())
+
     def __str__(self) -> str:
         *system, condition = self.labels.values()
         return f"{'/'.join(system)} under {condition}"
@@ -95,6 +101,7 @@ class Suite:
     metrics: list[Metric]
     """The first one ranks."""
     cells: list[Cell]
+    corpus_kind: str = "audio"
 
     @classmethod
     def check(cls, source: SuiteSource, registry: Registry) -> Self:
@@ -126,30 +133,24 @@ class Suite:
         ]
         _refuse_repeats((metric.column for metric in metrics), f"{where}: metrics")
         protocol = build_method(task, table.protocol, source.folder, f"{where}: protocol")
-        suite = cls(source, table, protocol, axes, metrics, _cells(axes, table, "audio", where))
-        for cell in suite.cells[:1]:
-            suite.marks(cell)  # a rule that names nothing is refused before any work
-        return suite
+        _check_rules(axes, table, where)
+        return cls(source, table, protocol, axes, metrics, _cells(axes, table, "audio", where))
 
     def marks(self, cell: Cell) -> list[Mark]:
         """Those that the cell's methods declare, then the suite's `bounds` and `controls`."""
         methods = {axis: choice.method for axis, choice in cell.choices.items()}
         marks = [mark for top in methods.values() for each in top.walk() for mark in each.marks(methods)]
-        for label, rules in (("bound", self.table.bounds), ("control", self.table.controls)):
-            about = f"{self.source.where}: {label}s"
-            for rule in rules:
-                found = {axis: _matching(self.axes, axis, labels, about) for axis, labels in rule.items()}
-                if all(getattr(cell, axis) in choices for axis, choices in found.items()):
-                    of_condition = set(rule) == {"condition"}
-                    marks.append(
-                        Mark(label, "the suite says so", of="condition" if of_condition else "system")
-                    )
+        for key, label in _MARKING_RULES.items():
+            for rule in _rules_for(getattr(self.table, key), self.corpus_kind):
+                if cell.matches(rule):
+                    whole = set(rule) == {"condition"}
+                    marks.append(Mark(label, "the suite says so", of="condition" if whole else "system"))
         return list(dict.fromkeys(marks))
 
     def on(self, ready_made: Description) -> Self:
         """For a corpus of ready-made features: a rule may hold for one kind of `corpus` only."""
         kind = "embeddings" if ready_made.embedding else "frames"
-        return replace(self, cells=_cells(self.axes, self.table, kind, self.source.where))
+        return replace(self, cells=_cells(self.axes, self.table, kind, self.source.where), corpus_kind=kind)
 
 
 def _task(given: Any, registry: Registry, where: str) -> "type[Task]":
@@ -164,47 +165,54 @@ def _task(given: Any, registry: Registry, where: str) -> "type[Task]":
 
 
 def _cells(axes: Mapping[str, list[Choice]], table: SuiteTable, corpus: str, where: str) -> list[Cell]:
-    include, exclude = (
-        [
-            {axis: _matching(axes, axis, labels, about) for axis, labels in rule.items() if axis != "corpus"}
-            for rule in rules
-            if corpus in _kinds(rule.get("corpus", CORPUS_KINDS), about)
-        ]
-        for rules, about in ((table.include, f"{where}: include"), (table.exclude, f"{where}: exclude"))
-    )
-    grids = [{**axes, **rule} for rule in include] if table.include else [axes]
+    included = [
+        {axis: [each for each in axes[axis] if each.is_among(names)] for axis, names in rule.items()}
+        for rule in _rules_for(table.include, corpus)
+    ]
+    grids = [{**axes, **rule} for rule in included] if table.include else [axes]
     if (count := sum(math.prod(map(len, grid.values())) for grid in grids)) > MOST_CELLS:
         sizes = " x ".join(f"{len(choices)} {axis}s" for axis, choices in axes.items())
         raise InputError(f"{where}: the grid has {count:,} cells ({sizes}); the limit is {MOST_CELLS:,}.")
     place = {choice: number for choices in axes.values() for number, choice in enumerate(choices)}
     chosen = {choices for grid in grids for choices in product(*grid.values())}
-    cells = [
-        cell
-        for cell in starmap(Cell, sorted(chosen, key=lambda choices: [place[each] for each in choices]))
-        if not any(all(getattr(cell, axis) in found for axis, found in rule.items()) for rule in exclude)
-    ]
+    in_order = starmap(Cell, sorted(chosen, key=lambda choices: [place[each] for each in choices]))
+    excluded = _rules_for(table.exclude, corpus)
+    cells = [cell for cell in in_order if not any(map(cell.matches, excluded))]
     if not cells and table.has_grid:
         raise InputError(f"{where}: {'include with ' if table.include else ''}exclude leaves no cell to run.")
     return cells
 
 
-def _kinds(kinds: str | Iterable[str], about: str) -> set[str]:
-    wanted = {kinds} if isinstance(kinds, str) else set(kinds)
-    for kind in wanted - set(CORPUS_KINDS):
-        raise InputError(f'{about} names a corpus of "{kind}". {did_you_mean(kind, CORPUS_KINDS)}')
-    return wanted
+def _rules_for(rules: Iterable[Rule], corpus: str) -> list[dict[str, set[str]]]:
+    """Those that hold for this kind of corpus."""
+    return [
+        {axis: _as_set(labels) for axis, labels in rule.items() if axis != "corpus"}
+        for rule in rules
+        if corpus in _as_set(rule.get("corpus", corpus))
+    ]
 
 
-def _matching(
-    axes: Mapping[str, list[Choice]], axis: str, labels: str | list[str], about: str
-) -> list[Choice]:
-    if axis not in axes:
-        raise InputError(f'{about} names the axis "{axis}". {did_you_mean(axis, axes)}')
-    wanted = {labels} if isinstance(labels, str) else set(labels)
-    known = {name for choice in axes[axis] for name in (choice.entry, choice.label)}
-    for label in wanted - known:
-        raise InputError(f'{about} names the {axis} "{label}". {did_you_mean(label, known)}')
-    return [choice for choice in axes[axis] if wanted & {choice.entry, choice.label}]
+def _check_rules(axes: Mapping[str, list[Choice]], table: SuiteTable, where: str) -> None:
+    grid = {axis: {name for each in own for name in (each.entry, each.label)} for axis, own in axes.items()}
+    added = {"outside": set(table.outside), "fusion": set(table.fusions)}
+    for key in ("include", "exclude", *_MARKING_RULES):
+        known = {**grid, "corpus": set(CORPUS_KINDS), **(added if key in _MARKING_RULES else {})}
+        for rule in getattr(table, key):
+            for axis, labels in rule.items():
+                if axis not in known:
+                    raise InputError(f'{where}: {key} names the axis "{axis}". {did_you_mean(axis, known)}')
+                for label in sorted(_as_set(labels) - known[axis]):
+                    own = [kind for kind in added if kind in known and label in added[kind]]
+                    hint = f'Write {{ {own[0]} = "{label}" }}.' if own else did_you_mean(label, known[axis])
+                    raise InputError(f'{where}: {key} names the {axis} "{label}". {hint}')
+            if rule.keys() & added and len(system := sorted(rule.keys() - {"condition", "corpus"})) > 1:
+                raise InputError(
+                    f"{where}: {key} has a rule for {' and '.join(system)}, which no system has."
+                )
+
+
+def _as_set(labels: str | list[str]) -> set[str]:
+    return {labels} if isinstance(labels, str) else set(labels)
 
 
 def _refuse_repeats(names: Iterable[object], where: str) -> None:

@@ -112,6 +112,13 @@ def adaptbench_command(*arguments):
     return CliRunner().invoke(main, [str(each) for each in arguments], catch_exceptions=False)
 
 
+def printed(*arguments):
+    """By a command that must succeed."""
+    result = adaptbench_command(*arguments)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
 def without_html():
     """A context in which runs skip report.html, whose plots take longer than a small run."""
     return mock.patch.object(import_module("adaptbench.runner"), "write_html")

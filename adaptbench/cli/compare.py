@@ -5,8 +5,7 @@ from pathlib import Path
 import click
 
 from adaptbench.cli.options import plugin_option
-from adaptbench.cli.output import emit, format_option, metric_option, out_option
-from adaptbench.cli.report import step_option
+from adaptbench.cli.output import emit, format_option, metric_option, out_option, step_option
 
 
 @click.command()

@@ -18,6 +18,12 @@ metric_option = click.option(
     metavar="NAME",
     help="Default: the suite's first. One that the run lacks is measured from its stored outputs.",
 )
+step_option = click.option(
+    "--step",
+    metavar="N|last|all",
+    multiple=True,
+    help="The steps that a figure is the mean of. Default: the adapted ones, from 1 on. Repeatable.",
+)
 out_option = click.option(
     "--out", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="Write here, as UTF-8."
 )

@@ -5,14 +5,7 @@ from pathlib import Path
 import click
 
 from adaptbench.cli.options import plugin_option
-from adaptbench.cli.output import emit, format_option, metric_option, out_option
-
-step_option = click.option(
-    "--step",
-    metavar="N|last|all",
-    multiple=True,
-    help="The steps that a figure is the mean of. Default: the adapted ones, from 1 on. Repeatable.",
-)
+from adaptbench.cli.output import emit, format_option, metric_option, out_option, step_option
 
 
 @click.command()

@@ -22,7 +22,7 @@ from adaptbench.methods import (
 )
 from adaptbench.registry import build_method
 from adaptbench.registry.hooks import methods_defined_in
-from adaptbench.testing import figures, fusions, signals, speakers, tasks
+from adaptbench.testing import fusions, metrics, signals, speakers, tasks
 from adaptbench.testing.checks import Fault, blamed
 from adaptbench.testing.fixtures import Fixture, not_installed, placements
 
@@ -101,7 +101,7 @@ def try_in(method: Method, fixture: Fixture) -> None:
         case Fusion():
             fusions.try_fusion(method, fixture)
         case Metric():
-            figures.try_metric(method, fixture)
+            metrics.try_metric(method, fixture)
         case _:
             speakers.try_scoring(fixture, fixture.adapter())
 

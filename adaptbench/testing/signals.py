@@ -30,10 +30,7 @@ def try_condition(condition: Condition, fixture: Fixture) -> None:
     def drawing(corrupt: Callable[[Any, Draws], Any]) -> Apply:
         background = fixture.background(condition) if condition.uses_background else None
         everyone = Draws("abcd", "1122", "1", background, "1111", (1, 1, 2, 2))
-        return lambda batch, numbers: corrupt(
-            batch,
-            everyone.take(numbers),
-        )
+        return lambda batch, numbers: corrupt(batch, everyone.take(numbers))
 
     if condition.alters_audio:
         _try_on_audio("corrupt_audio", drawing(condition.corrupt_audio), condition, fixture)

@@ -133,4 +133,4 @@ def test_links_lead_somewhere():
 
 def test_the_method_reference_is_current():
     is_current = (ROOT / "docs/methods.md").read_text(encoding="utf-8") == reference()
-    assert is_current, "run: python -m adaptbench.testing.reference docs/methods.md"
+    assert is_current, "run: python -m adaptbench.testing.reference docs"

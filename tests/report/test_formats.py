@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 
 from adaptbench.report.rendering import print_summary
 from planted_runs import AWKWARD_LABELS, AWKWARD_SPEAKERS, Handicap, planted_run
-from small_runs import adaptbench_command
+from small_runs import adaptbench_command, printed
 from small_runs import run as run_suite
 
 FORMATS = ("table", "csv", "markdown", "latex", "html")
@@ -22,12 +22,6 @@ FORMATS = ("table", "csv", "markdown", "latex", "html")
 @pytest.fixture(autouse=True)
 def eighty_columns(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
-
-
-def printed(*arguments):
-    result = adaptbench_command(*arguments)
-    assert result.exit_code == 0, result.output
-    return result.stdout
 
 
 def flowing(text):

@@ -12,7 +12,7 @@ from adaptbench.engine.suite import Suite, read_suite
 from adaptbench.methods import Mark
 from adaptbench.registry import Registry
 from planted_runs import Handicap, Planted, planted_run
-from small_runs import adaptbench_command
+from small_runs import printed
 
 
 class Oracle(Planted):
@@ -49,9 +49,7 @@ class Erratic(Planted):
 
 
 def said(*arguments):
-    result = adaptbench_command(*arguments)
-    assert result.exit_code == 0, result.output
-    return " ".join(result.stdout.split())
+    return " ".join(printed(*arguments).split())
 
 
 @pytest.fixture(scope="module")
@@ -122,7 +120,7 @@ def test_the_built_in_bounds_mark_themselves(name, axis, label):
 
 def test_only_keeps_whole_labels(marked):
     options = ["--only", "gated", "--only", "remember/visitor", "--step", "last", "--format", "csv"]
-    table = pd.read_csv(io.StringIO(adaptbench_command("report", marked.folder, *options).stdout))
+    table = pd.read_csv(io.StringIO(printed("report", marked.folder, *options)))
     assert list(table["scoring"]) == ["gated", "visitor"]
     np.testing.assert_allclose(table["eer"], marked.leaderboard(step=3)["eer"][[0, 2]])
 

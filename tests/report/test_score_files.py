@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from adaptbench import InputError
 from adaptbench.data import read_scores
 from planted_scores import planted_trials
-from small_runs import adaptbench_command
+from small_runs import adaptbench_command, printed
 
 # Targets {1, 2, 2, 4} and non-targets {0, 2, 2, 3}, whose metrics are worked out by hand.
 TRIALS = [
@@ -38,9 +38,7 @@ def written(path, line, trials=TRIALS, header="", ending="\n"):
 
 
 def measured(*arguments):
-    result = adaptbench_command("metrics", *arguments, "--json")
-    assert result.exit_code == 0, result.output
-    return json.loads(result.stdout)
+    return json.loads(printed("metrics", *arguments, "--json"))
 
 
 @pytest.mark.parametrize("trial_line", [KALDI_TRIALS, "{flag} {enrol} {test}"])

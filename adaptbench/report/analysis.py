@@ -81,7 +81,7 @@ def pair_tests(standings: Standings) -> Iterator[Block]:
         [standings.short_name(system) for system in systems],
         [digits.heading, digits.difference_heading],
         _place_names(standings, places),
-        [list(map(digits, own)) for own in estimate.value.tolist()],
+        [[digits.entry(value).text for value in own] for own in estimate.value.tolist()],
         tests,
         verdicts,
         remarks + ([_CORRECTION] if len(places) > 1 else []),

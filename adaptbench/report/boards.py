@@ -199,7 +199,7 @@ def _worst(row: Row, digits: Digits) -> Entry:
 
 def _verdict(row: Row, digits: Digits, baselines: Mapping[str, str], has_rivals: bool) -> Entry:
     entry = _figure(row, digits.metric.column, digits)
-    if entry is MISSING:
+    if entry is MISSING and row["status"] != "ok":
         return Entry(row["status"].partition(" ")[0] if ";" not in row["status"] else "not run")
     marks = "".join(
         letter for letter, name in zip(ascii_lowercase, baselines, strict=False) if row[f"p_{name}"] < ALPHA

@@ -163,6 +163,7 @@ def _tested(trials: Sequence[Table], task: "Task", named: bool) -> dict[str, Any
     return {
         "speakers": len(np.unique(kept("speaker")[kept("speaker") == kept("talker")])) if named else 0,
         "effective_speakers": effective_speakers(trials, task.trial_weight),
+        "weight": task.trial_weight,
         "trials": counts,
         "noun": task.trial_noun,
         "kinds": kinds,

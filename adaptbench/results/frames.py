@@ -9,7 +9,7 @@ import pandas as pd
 
 from adaptbench.base import Floats, InputError
 from adaptbench.results.folder import SYSTEM_AXES
-from adaptbench.results.groups import PLACES, by_group
+from adaptbench.results.groups import PLACES, by_group, places_in
 from adaptbench.results.ranking import RankedSystem
 from adaptbench.results.standings import Standings, mark_labels
 from adaptbench.stats import Estimate, Span, holm
@@ -21,9 +21,8 @@ def leaderboard(standings: Standings, by: Sequence[str], against: Sequence[str])
     if set(by) - set(PLACES):
         return by_group(standings, by, against)
     systems, metric = standings.systems, standings.metric
-    along: dict[str, Sequence[Any]] = {"condition": standings.conditions, "step": standings.listed_steps}
-    split = [place for place in PLACES if place in by]
-    places = list(product(*(along[place] for place in split)))
+    split = places_in(standings, by)
+    places = list(product(*split.values()))
 
     def spread(estimate: Estimate) -> Estimate:
         """(systems, places)."""

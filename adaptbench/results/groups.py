@@ -46,20 +46,25 @@ class Groups:
                 f'{run.folder} cannot be split by "{unknown[0]}", only by {listing([*PLACES, *known], 20)}. '
                 + (did_you_mean(unknown[0], known) if known else "Run the suite again to keep its columns.")
             )
-        talkers = run.tested_clips
-        values = pd.DataFrame(
-            {name: _categories(run.utterances[name].iloc[talkers.index]) for name in columns}
-        )
+        clips = run.tested_clips
+        values = pd.DataFrame({name: _categories(run.utterances[name].iloc[clips.index]) for name in columns})
         grouped = values.groupby(list(columns), observed=True)
         if grouped.ngroups > MOST_GROUPS:
             raise InputError(
                 f"{listing(columns)} would make {grouped.ngroups:,} groups; the limit is {MOST_GROUPS}."
             )
         numbers, of_clip = grouped.ngroup().to_numpy(), np.full(len(run.utterances), -1)
-        of_clip[talkers.index] = numbers
-        speakers = [SpeakerCount.of(talkers.to_numpy()[numbers == n]) for n in range(grouped.ngroups)]
+        of_clip[clips.index] = numbers
+        members = [clips[numbers == number] for number in range(grouped.ngroups)]
+        disjoint = sum(own["talker"].nunique() for own in members) == clips["talker"].nunique()
         labels = grouped.size().index.to_frame(index=False).astype(str)
-        return cls(labels, of_clip, speakers, sum(speakers) == talkers.nunique())
+        return cls(labels, of_clip, list(map(_speakers_among, members)), disjoint)
+
+
+def _speakers_among(clips: pd.DataFrame) -> SpeakerCount:
+    """As for a whole run, those with trials of their own: no number of impostors steadies a miss rate."""
+    amounts = clips["amount"].to_numpy()
+    return SpeakerCount.of(clips["talker"].to_numpy(), amounts if amounts.any() else None)
 
 
 def _categories(column: pd.Series) -> pd.Categorical:
@@ -71,15 +76,26 @@ def _categories(column: pd.Series) -> pd.Categorical:
     elif numbers.nunique() > _MOST_NUMBERS:
         edges = np.unique(numbers.dropna().quantile(np.arange(1, _QUANTILES) / _QUANTILES, "lower"))
         bins = numbers.groupby(np.searchsorted(edges, numbers))
-        low, high = (bins.transform(end).map("{:.6g}".format) for end in ("min", "max"))
+        low, high = (bins.transform(end).map(_written) for end in ("min", "max"))
         found = _in_order(low.where(low == high, low + " to " + high), numbers)
     else:
-        found = _in_order(numbers.map("{:.6g}".format) if column.dtype.kind == "f" else given, numbers)
+        found = _in_order(numbers.map(_written) if column.dtype.kind == "f" else given, numbers)
     return found.set_categories(pd.unique(pd.Index([*found.categories, NOT_GIVEN]))).fillna(NOT_GIVEN)
+
+
+def _written(number: float) -> str:
+    """A whole number in full: two dates such as 20240105 may differ in the last digit alone."""
+    return f"{number:.0f}" if float(number).is_integer() else f"{number:.6g}"
 
 
 def _in_order(texts: pd.Series, numbers: pd.Series) -> pd.Categorical:
     return pd.Categorical(texts.where(numbers.notna()), texts[numbers.dropna().sort_values().index].unique())
+
+
+def places_in(standings: "Standings", by: Sequence[str]) -> dict[str, Sequence[Any]]:
+    """The conditions and the steps that get rows of their own, if `by` names them."""
+    along: dict[str, Sequence[Any]] = {"condition": standings.conditions, "step": standings.listed_steps}
+    return {place: along[place] for place in PLACES if place in by}
 
 
 def by_group(
@@ -107,11 +123,11 @@ def by_group(
         """From (groups, systems, places) to the order of the rows."""
         return np.moveaxis(np.array(values), 0, -1).ravel()
 
-    along: dict[str, Sequence[Any]] = {"condition": standings.conditions, "step": standings.listed_steps}
     rows = pd.DataFrame([{"system": each.name, **each.labels} for each in systems])
-    for place in (place for place in PLACES if place in by):
-        rows = rows.merge(pd.DataFrame({place: along[place]}), how="cross")
-    labels = groups.labels.rename(columns=lambda name: f"corpus_{name}" if name in rows else name)
+    for place, values in places_in(standings, by).items():
+        rows = rows.merge(pd.DataFrame({place: values}), how="cross")
+    taken = {*rows, "speakers", "caveats", *(metric.column for metric in standings.metrics)}
+    labels = groups.labels.rename(columns=lambda name: f"corpus_{name}" if name in taken else name)
     rows = rows.merge(labels.assign(speakers=list(map(int, groups.speakers))), how="cross")
 
     differences, p_values = gaps(estimates, groups.disjoint)

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from pyarrow import parquet
 
-from adaptbench.base import InputError, Table, did_you_mean, listing
+from adaptbench.base import InputError, Table, counted, did_you_mean, listing
 from adaptbench.base.archive import DamagedArchive, read_archive
 from adaptbench.results import frames, utterances
 from adaptbench.results.folder import AXES, FORMAT, by_cell_number, by_fold, earlier_runs, stored_record
@@ -44,6 +44,7 @@ class Run:
         self.metrics = [MetricInfo.recorded(each) for each in record["metrics"]]
         """Those that the suite asked for. The first one ranks."""
         self._measured: dict[MetricInfo, Measured] = {}
+        self._refusals: dict[MetricInfo, str] = {}
         self._methods: dict[MetricInfo, Metric] = {}
         self._standings: dict[MetricInfo, Standings] = {}
 
@@ -94,12 +95,17 @@ class Run:
         return self._read(utterances.FILE).loc[ids] if kept else pd.DataFrame(index=ids)
 
     @cached_property
-    def tested_clips(self) -> pd.Series:
-        """Who spoke each clip that is tested, by its place in `utterances`. Speakers are numbers."""
-        talkers = np.full(len(self.utterances), -1)
+    def tested_clips(self) -> pd.DataFrame:
+        """Each clip that is tested, by its place in `utterances`: the number of its `talker`, and its
+        `amount` of their own test speech, such as its words. A mere impostor's clip has none.
+        """
+        talkers, amounts = np.full(len(self.utterances), -1), np.zeros(len(self.utterances))
+        weight = self.record["tested"].get("weight")
         for trials in self._folds:
             talkers[trials["utterance"][~trials["dev"]]] = trials["talker"][~trials["dev"]]
-        return pd.Series(talkers)[talkers >= 0]
+            own = ~trials["dev"] & (trials["speaker"] == trials["talker"])
+            amounts[trials["utterance"][own]] = trials[weight][own] if weight else 1
+        return pd.DataFrame({"talker": talkers, "amount": amounts})[talkers >= 0]
 
     def scores(self, **labels: str) -> pd.DataFrame:
         """Every trial's output, in every cell that ran; or only, say, where `condition="clean"`.
@@ -179,6 +185,10 @@ class Run:
                 self._measured[metric] = Measured(**arrays)
         return self._measured[metric]
 
+    def caveats(self, metric: MetricInfo) -> list[str]:
+        """The run's own, and why any cells lack a metric that was measured afterwards."""
+        return [*self.record["caveats"], *filter(None, [self._refusals.get(metric)])]
+
     def tables(self, cell: int) -> Iterator[Table]:
         """A cell's trials and outputs as arrays: seed by seed, and within a seed fold by fold."""
         outputs = {name: column.to_numpy() for name, column in self._outputs(cell).items()}
@@ -218,18 +228,27 @@ class Run:
     def _measure(self, metric: "Metric") -> MetricInfo:
         from adaptbench.engine.measure import measure_table
 
-        by_cell, absent = {}, set()
+        by_cell, refusals, absent = {}, [], set()
         for number in (number for number, cell in enumerate(self.record["cells"]) if not cell["failure"]):
             tables = list(self.tables(number))
-            # An outside system may lack a column that the others have, and is then left blank.
-            if not (absent := set(metric.columns) - set(tables[0])):
+            # A cell is left blank if it lacks a column, as an outside system may, or the metric refuses it.
+            if absent := set(metric.columns) - set(tables[0]):
+                continue
+            try:
                 figures = [measure_table([metric], each, len(self.record["speakers"])) for each in tables]
+            except InputError as refusal:
+                refusals.append(str(refusal))
+            else:
                 by_cell[number] = by_fold([each[metric.column] for each in figures], len(self._folds))
-        if absent and not by_cell:
+        if not by_cell and refusals:
+            raise InputError(refusals[0])
+        if not by_cell and absent:
             raise InputError(
                 f"{metric.name} reads {listing(sorted(absent))}, which {self.folder} does not hold."
             )
         info = MetricInfo.of(metric)
+        if refusals:
+            self._refusals[info] = f"No figure in {counted(len(refusals), 'cell')}. The first: {refusals[0]}"
         self._measured[info], self._methods[info] = by_cell_number(by_cell, self.record), metric
         return info
 

@@ -3,12 +3,13 @@
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from adaptbench.base import Floats, InputError, Mask, counted
+from adaptbench.base import Floats, InputError, Mask, counted, listing
 from adaptbench.results.folder import SYSTEM_AXES
 from adaptbench.results.headline import StepChoice, chosen_steps, has_labels, marks_in, set_aside
 from adaptbench.results.metric_info import MetricInfo
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 
 
 class Standings:
-    """Arrays follow `systems`. A failed or excluded cell is NaN, and so is every mean that includes it."""
+    """Arrays follow `systems`. A cell with no figure is NaN, and so is every mean that includes it."""
 
     def __init__(
         self, run: "Run", metric: MetricInfo, step: StepChoice = None, only: Sequence[str] = ()
@@ -60,6 +61,15 @@ class Standings:
                 for sweep in sweeps
                 for system in decided(sweep, dev_losses, run.record, self.headline_conditions)
             ]
+        # With no figure a system would sort last, and no test could tell it or any other from the best.
+        blank = np.isnan(self.in_headline(self.gathered(measured.value, systems).mean(axis=2)))
+        labels = np.array(self.conditions)[self.headline_conditions]
+        systems = [
+            replace(system, problem=f"unmeasured under {listing(labels[own.any(axis=1)].tolist(), 3)}")
+            if own.any() and not system.problem
+            else system
+            for system, own in zip(systems, blank, strict=True)
+        ]
         self.varying = varying_axes(systems) or list(SYSTEM_AXES)
         """The axes that tell the run's systems apart."""
         self._every = systems
@@ -73,7 +83,7 @@ class Standings:
         aside = set_aside([self.marks(system) for system in whole])
         self.ranked = [system for system, out in zip(whole, aside, strict=True) if not out]
         self.complete = self.ranked + [system for system, out in zip(whole, aside, strict=True) if out]
-        """Those that ran under every condition: the ranked ones, then the likes of bounds."""
+        """Those with a figure under every condition: the ranked ones, then the likes of bounds."""
         self.systems = self.complete + [system for system in order if system.problem]
         """Best first, then those that are not ranked."""
 
@@ -113,7 +123,7 @@ class Standings:
             f"Only {counted(self.speakers, 'speaker')} tested: intervals, ties and tests need at least "
             f"{FEWEST_SPEAKERS}, so there are none."
         )
-        return [*self.record["caveats"], *([too_few] if self.speakers and not self.has_intervals else [])]
+        return self.run.caveats(self.metric) + ([too_few] if self.speakers and not self.has_intervals else [])
 
     def short_name(self, system: RankedSystem) -> str:
         """Without the labels that all systems share."""
@@ -171,9 +181,9 @@ class Standings:
     def tied_in(self, estimate: Estimate) -> Mask:
         """The same for any `estimate`, (systems,), of the metric. All False with too few speakers to say."""
         tied = np.zeros(len(self.systems), bool)
-        if self.has_intervals and self.ranked:
-            losses = Estimate(self.metric.sign * estimate.figures[: len(self.ranked)], self.speakers)
-            tied[: len(self.ranked)] = confidence_set(losses)
+        known = np.flatnonzero(np.isfinite(estimate.value[: len(self.ranked)]))  # a control may lack some
+        if self.has_intervals and len(known):
+            tied[known] = confidence_set(Estimate(self.metric.sign * estimate.figures[known], self.speakers))
         return tied
 
     def column(self, name: str, systems: Sequence[RankedSystem] | None = None) -> Floats:

@@ -9,7 +9,7 @@ from scipy.stats import norm
 
 import adaptbench
 from adaptbench import InputError, Outcomes, seeded
-from adaptbench.results.groups import in_group
+from adaptbench.results.groups import Groups, in_group
 from adaptbench.stats import Estimate, holm, speaker_weights
 from adaptbench.stats.gaps import gaps
 from planted_logins import voices, write_table
@@ -149,11 +149,7 @@ def test_a_metric_that_is_not_installed_is_split_too(tmp_path):
         def measure(self, outcomes, weights):
             return self.shift + outcomes.mean(outcomes["score"], outcomes["target"], weights)
 
-    table = pd.read_csv(path := write_table(tmp_path, voices()))
-    table.assign(side=table["speaker"] % 2).to_csv(path, index=False)
-    suite = {"corpus": {"path": str(path)}, "metrics": [MeanScore(shift=3)], "frontends": {"raw": []}}
-    suite |= {"models": {"t": "template"}, "adaptations": {"m": "incremental"}, "scorings": {"c": "cosine"}}
-    result = run(suite, tmp_path / "run")
+    result = split_run(tmp_path, {"side": lambda speaker: speaker % 2}, metrics=[MeanScore(shift=3)])
     expected = 3 + result.scores().query("target and step > 0").groupby("side")["score"].mean()
     np.testing.assert_allclose(table_of(result, "Results by side")["mean-score"], expected, rtol=1e-6)
     np.testing.assert_allclose(result.leaderboard(by="side")["mean_score"], expected, rtol=1e-6)
@@ -179,3 +175,51 @@ def test_a_baseline_that_is_not_shown_gives_the_same_differences(result):
     columns = [name for name in whole if name.startswith("minus_")]
     assert set(alone["adaptation"]) == {"mean"} and whole[columns[0]].abs().max() > 0
     np.testing.assert_array_equal(alone[columns], whole[columns])
+
+
+def split_run(folder, columns, **tables):
+    """Twenty speakers, with more columns that are each a function of the speaker's number."""
+    table = pd.read_csv(path := write_table(folder, voices(speakers=20, noise=1.5)))
+    table.assign(**{name: of(table["speaker"]) for name, of in columns.items()}).to_csv(path, index=False)
+    suite = {"corpus": {"path": str(path)}, "frontends": {"raw": []}, "models": {"t": "template"}}
+    return run(
+        suite | {"adaptations": {"m": "incremental"}, "scorings": {"c": "cosine"}} | tables, folder / "run"
+    )
+
+
+def test_impostors_do_not_make_a_group_of_two_targets_large_enough(tmp_path):
+    protocol = {"background": ["18", "19"], "impostors": list(map(str, range(8)))}
+    result = split_run(tmp_path, {"side": lambda speaker: speaker // 10}, protocol=protocol)
+    board = result.leaderboard(by="side")
+    assert list(board["speakers"]) == [2, 8] and list(board["eer_low"].isna()) == [True, False]
+
+
+@pytest.mark.parametrize("name", ["eer", "speakers"])
+def test_a_column_may_have_the_name_of_a_figure(tmp_path, name):
+    result = split_run(tmp_path, dict.fromkeys([name, "side"], lambda speaker: speaker % 2))
+    board, plain = result.leaderboard(by=name), result.leaderboard(by="side")
+    assert list(board[f"corpus_{name}"]) == ["0", "1"] and list(board[name]) == list(plain[name])
+
+
+def test_quartiles_of_dates_stay_apart(tmp_path):
+    result = split_run(tmp_path, {"day": lambda speaker: 20240101 + speaker}, protocol={"background": 4})
+    board = result.leaderboard(by="day")
+    assert list(board["speakers"]) == [4] * 4 and board["day"].str.fullmatch(r"\d{8} to \d{8}").all()
+
+
+def test_a_groups_speakers_count_by_their_words(tmp_path):
+    rng, rows = seeded("frames"), []
+    for speaker, session, _ in np.ndindex(8, 2, 2):
+        np.save(path := tmp_path / f"{len(rows)}.npy", rng.normal(size=(40, 3)))
+        rows.append((path.name, speaker, session, "one " * (5 if speaker == 7 else 1)))
+    pd.DataFrame(rows, columns=["path", "speaker", "session", "text"]).to_csv(tmp_path / "t.csv", index=False)
+    suite = {
+        "task": "words",
+        "corpus": {"path": str(tmp_path / "t.csv")},
+        "protocol": {"background": ["0", "1"]},
+        "frontends": {"raw": []},
+        "models": {"hmm": {"use": "hmm", "states": 2, "iterations": 1}},
+        "adaptations": {"none": "none"},
+    }
+    [everyone] = Groups.of(run(suite, tmp_path / "run"), ["session"]).speakers
+    assert (everyone, everyone.effective) == (6, pytest.approx(10**2 / (5 + 5**2)))

@@ -59,8 +59,8 @@ def metrics(
     """Measure score files, or hypotheses against the references in `text`, as `adaptbench metrics` does.
 
     A DataFrame may stand for any file: with the columns `enrol`, `test`, `score` and `label`, or `utterance`
-    and `text`. A dict names the systems. `measure` lists metrics as a suite does, and `protocol` sets keys
-    of the task. The run's folder is temporary, and goes when the run does.
+    and `text`. A dict names the systems. `measure` lists metrics as a suite does. `protocol` may set
+    `threshold` for scores, or `spelling` for words. The run's folder is temporary, and goes with the run.
     """
     if trials is not None and text is not None:
         raise InputError("Give trials for scores, or text for hypotheses, but not both.")
@@ -68,17 +68,10 @@ def metrics(
     if isinstance(utt2spk, str | PathLike):
         utt2spk = {key: speaker for key, (_, speaker) in read_keyed(Path(utt2spk)).items()}
     speakers = None if utt2spk is None else {str(key): str(speaker) for key, speaker in utt2spk.items()}
-    task: Any = build_method(_task(registry, text is not None), protocol or {}, Path.cwd(), "protocol")
+    task = _task(registry, text is not None, protocol or {})
     given = _scores(named, trials, speakers) if text is None else _hypotheses(named, text, speakers, task)
-    chosen = _metrics(
-        measure or (_for_scores(registry) if text is None else task.defaults["metrics"]), registry
-    )
-    chosen = [
-        build_method(type(each), {**dict(each), "prior": prior}, Path.cwd(), each.name)
-        if prior is not None and "prior" in type(each).model_fields
-        else each
-        for each in chosen
-    ]
+    usual = _for_scores(registry, decided=bool(task.threshold)) if text is None else task.defaults["metrics"]
+    chosen = _metrics(measure or usual, registry, prior)
     folder = Path(tempfile.mkdtemp(prefix="adaptbench-"))
     try:
         run = _written(folder, given, task, chosen, registry)
@@ -116,11 +109,19 @@ def _opened(source: Source, name: str) -> tuple[Path | pd.DataFrame, str]:
     return (source, name) if isinstance(source, pd.DataFrame) else (Path(source), str(source))
 
 
-def _task(registry: Registry, transcribes: bool) -> Any:
-    if not transcribes:
-        return registry.find("task", DEFAULT_TASK)
-    tasks = (entry.method for entry in registry.of_kind("task") if entry.built_in)
-    return next(each for each in tasks if issubclass(each, UtteranceTask) and Transcripts in each.provides)
+def _task(registry: Registry, transcribes: bool, protocol: Mapping[str, Any]) -> Any:
+    """Of its keys only one bears on finished answers. The others choose speakers, sessions and trials."""
+    if transcribes:
+        tasks = (entry.method for entry in registry.of_kind("task") if entry.built_in)
+        task: Any = next(
+            cls for cls in tasks if issubclass(cls, UtteranceTask) and Transcripts in cls.provides
+        )
+        key, answers = "spelling", "transcripts"
+    else:
+        task, key, answers = registry.find("task", DEFAULT_TASK), "threshold", "scores"
+    if idle := [name for name in protocol if name != key]:
+        raise InputError(f"With files of {answers}, only {key} can be set, and not {listing(idle)}.")
+    return build_method(task, protocol, Path.cwd(), "protocol")
 
 
 def _scores(
@@ -179,23 +180,35 @@ def _hypotheses(
     return given
 
 
-def _for_scores(registry: Registry) -> list[type[Metric]]:
-    """Every metric that needs nothing but scores and labels, with rates first."""
+def _for_scores(registry: Registry, decided: bool) -> list[type[Metric]]:
+    """Every metric that needs only labels, and scores or a threshold's decisions. Rates come first."""
+    readable = [{"score", "target"}, *([{"accepted", "target"}] if decided else [])]
     methods = [
         method
         for method in (entry.method for entry in registry.entries.values())
         if issubclass(method, Metric)
-        and set(method.columns) == {"score", "target"}
+        and set(method.columns) in readable
         and not (method.needs_dev or method.requires)
         and not any(each.is_required() for each in method.model_fields.values())
     ]
     return sorted(methods, key=lambda each: (not each.percent, each.span))
 
 
-def _metrics(entries: Iterable[Any], registry: Registry) -> list[Metric]:
+def _metrics(entries: Iterable[Any], registry: Registry, prior: float | None) -> list[Metric]:
     parser = EntryParser(registry, Path.cwd())
     methods = [choice.method for entry in entries for choice in parser.choices(Metric, "", entry, "metrics")]
-    return list({each.column: each for each in methods}.values())
+    by_column = {each.column: each for each in methods}
+    for each in methods:
+        if each != by_column[each.column]:
+            raise InputError(f"{each.name} is asked for with two settings. Measure one at a time.")
+    if prior is not None:
+        takers = [each for each in by_column.values() if "prior" in type(each).model_fields]
+        if not takers:
+            raise InputError(f"A prior has no effect on {listing(each.name for each in methods)}.")
+        for each in takers:
+            parameters = {**dict(each), "prior": prior}
+            by_column[each.column] = build_method(type(each), parameters, Path.cwd(), each.name)
+    return list(by_column.values())
 
 
 def _written(folder: Path, given: _Answered, task: Task, chosen: Sequence[Metric], registry: Registry) -> Run:

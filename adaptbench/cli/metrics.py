@@ -27,7 +27,13 @@ _FILE: dict[str, Any] = {"type": click.Path(path_type=Path), "metavar": "FILE"}
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
     help="The target prior of the detection costs. Default: 0.01.",
 )
-@click.option("--set", "settings", metavar="KEY=VALUE", multiple=True, help="A key of the task's [protocol].")
+@click.option(
+    "--set",
+    "settings",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="threshold.score=N for scores, or spelling=exact for words.",
+)
 @click.option(
     "--against", metavar="SYSTEM", multiple=True, help="Test against this. Default: the first FILE."
 )
@@ -50,16 +56,14 @@ def metrics(
     score", where a higher score means the same speaker; or, with --text, "utterance words...".
     """
     from adaptbench import evaluation
-    from adaptbench.base import InputError
     from adaptbench.base.errors import printable
     from adaptbench.engine.suite import read_suite, with_overrides
     from adaptbench.report import sections, several
     from adaptbench.report.formats import spreadsheet
     from adaptbench.report.rendering import render
 
-    inputs = filter(None, (*files, options["trials"], options["text"], options["utt2spk"]))
-    if out and out.exists() and any(each.exists() and out.samefile(each) for each in inputs):
-        raise InputError(f"{out} is one of the inputs, so it is left alone. Choose another --out.")
+    if as_json and (against or form != "table"):
+        raise click.UsageError("--json takes no --format or --against. For the tests, use --format csv.")
     protocol = with_overrides(read_suite({}), settings=settings).amended()
     run = evaluation.metrics(files, protocol=protocol, **options)
     runs = {"": run.standings()}

@@ -14,7 +14,7 @@ from llreval.pav_rocch import PAV, ROCCH
 
 import adaptbench
 from adaptbench import InputError
-from small_runs import adaptbench_command
+from small_runs import adaptbench_command, printed
 
 SPEAKERS = 20
 
@@ -40,9 +40,7 @@ def written(name, line, table, header=""):
 
 
 def measured(*arguments):
-    result = adaptbench_command("metrics", *arguments, "--json")
-    assert result.exit_code == 0, result.output
-    return json.loads(result.stdout)
+    return json.loads(printed("metrics", *arguments, "--json"))
 
 
 def test_scores_agree_with_llreval_and_a_planted_tie_is_found():
@@ -200,5 +198,29 @@ def test_files_have_no_dev_speakers_to_fit_a_threshold_on():
     table = system(2, 0)
     with pytest.raises(InputError, match="With none, give its `score`"):
         adaptbench.metrics(table, protocol={"threshold": {"far": 0.1}})
-    board = adaptbench.metrics(table, measure=["frr"], protocol={"threshold": {"score": 0}}).leaderboard()
-    assert board["frr"][0] == pytest.approx((table["score"][table["label"]] < 0).mean())
+    figures = measured(written("scores", "{enrol} {test} {score} {label}", table), "--set=threshold.score=0")
+    assert figures["frr"] == pytest.approx((table["score"][table["label"]] < 0).mean())
+    assert figures["far"] == pytest.approx((table["score"][~table["label"]] >= 0).mean())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("scores --set folds=3", "only threshold can be set, and not folds"),
+        ("scores --set same_text=true", "not same_text"),
+        ("words --text words --set unknown_words=2", "only spelling can be set, and not unknown_words"),
+        ("scores --metric eer --prior 0.5", "no effect on eer"),
+        ("words --text words --prior 0.5", "no effect on wer"),
+        ("scores --json --against scores", "--json takes no"),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(arguments, words):
+    written("scores", "{enrol} {test} {score} {label}", system(2, 0))
+    written("words", "{utterance} {text}", transcripts(0))
+    result = adaptbench_command("metrics", *arguments.split())
+    assert result.exit_code == 2 and words in result.stderr
+
+
+def test_one_setting_of_a_metric_does_not_replace_another():
+    with pytest.raises(InputError, match="min-dcf is asked for with two settings"):
+        adaptbench.metrics(system(2, 0), measure=[{"use": "min-dcf", "prior": [0.01, 0.05]}])

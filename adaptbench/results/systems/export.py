@@ -57,6 +57,7 @@ def write_systems(
                 "fold": fold,
                 "identity": xxhash.xxh3_64_hexdigest(json.dumps(basis).encode()),
                 "versions": versions.of(used, partial(read_by, each)),
+                "libraries": versions.libraries_of(used),
                 "parts": {"dev": store.put_state(on_dev) if on_dev else None, **parts},
             }
         )

@@ -1,5 +1,6 @@
 """Bringing one system of a run folder back to life."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import Any
@@ -18,7 +19,7 @@ from adaptbench.registry.source import is_built_in
 from adaptbench.results.run import Run, load
 from adaptbench.results.systems.recipes import Recipes
 from adaptbench.results.systems.store import Store
-from adaptbench.results.systems.versions import what_changed
+from adaptbench.results.systems.versions import changed_libraries, what_changed
 
 # Machines differ in the last digits; an edit differs by far more.
 _SIGNATURE_TOLERANCE = 0.005
@@ -38,7 +39,8 @@ def load_system(
     `name` is any unambiguous part of the system's name; by default, the first on the leaderboard. Of the
     conditions, seeds and folds that it was trained in, the default is the first; but if the run fitted a
     threshold, the default is fitted on the speakers of all folds. `plugins` are the files
-    and classes that it uses and that are not installed.
+    and classes that it uses and that are not installed. It warns if a library that its methods import, such
+    as torch, has another version than in the run.
     """
     run = run if isinstance(run, Run) else load(run)
     run_folder, labels, store = run.folder, _labels(run, name, fold), Store(run.folder)
@@ -70,6 +72,12 @@ def load_system(
     _refuse_changed(
         entry.get("versions", ()), [*own, *(each.method for each in registry.entries.values())], name
     )
+    if changed := list(changed_libraries(entry.get("libraries", {}))):
+        warnings.warn(
+            f"{name} was tested with {listing(changed)}, so its figures and any threshold may no longer "
+            "hold. Install those versions, or run the suite again.",
+            stacklevel=2,
+        )
     fitted_on = "all speakers" if entry["fold"] is None else f"fold {entry['fold']}"
     title = f"{name} (condition {entry['condition']}, seed {entry['seed']}, {fitted_on})"
     task = Recipes(registry, store).read(index["task"], own)

@@ -1,13 +1,18 @@
-"""Which version of somebody's own methods a system was trained with, so that it refuses any other.
+"""The versions that a system was tested with: of somebody's own methods, and of the libraries it imports.
 
-These digests travel with a run folder, so they hold no path and no library's version. Comments, docstrings
-and layout do not count. Built-in methods have none: an upgrade keeps what they do, or migrates the folder.
+Other code is refused. Its digests travel with a run folder, so they hold no path. Comments, docstrings and
+layout do not count. Built-in methods have none: an upgrade keeps what they do, or migrates the folder.
+
+Another library only draws a warning, since most upgrades change no figure and a folder must outlive them.
 """
 
 import ast
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
@@ -24,16 +29,47 @@ from adaptbench.registry.watch import WATCH, is_covered
 
 class Versions:
     def __init__(self) -> None:
-        self._code = cache(_code_version)
+        self._code, self._libraries = cache(_code_version), cache(_libraries)
 
     def of(self, tops: Iterable[Method], read: Callable[[], Mapping[str, str]]) -> list[dict[str, Any]]:
         """For one system. `read` gives the data files that its stages read, each with its digest."""
-        classes = dict.fromkeys(type(method) for top in tops for method in top.walk())
         return [
             {"kind": cls.kind, "name": cls.name, "code": self._code(cls), "files": _beside(cls, read())}
-            for cls in classes
+            for cls in _classes(tops)
             if not is_built_in(cls.__module__)
         ]
+
+    def libraries_of(self, tops: Iterable[Method]) -> dict[str, str]:
+        """By the name that pip knows. A class from a notebook has no source to tell its imports."""
+        modules = {base.__module__ for cls in _classes(tops) for base in cls.__mro__}
+        return dict(sorted(each for module in modules for each in self._libraries(module).items()))
+
+
+def changed_libraries(recorded: Mapping[str, str]) -> Iterator[str]:
+    """One that is not installed is passed over: if it is still needed, its import will say so."""
+    for name, version in recorded.items():
+        with suppress(metadata.PackageNotFoundError):
+            if (now := metadata.version(name)) != version:
+                yield f"{name} {version} (now {now})"
+
+
+def _classes(tops: Iterable[Method]) -> Iterable[type[Method]]:
+    return dict.fromkeys(type(method) for top in tops for method in top.walk())
+
+
+def _libraries(module: str) -> dict[str, str]:
+    """Without those that adaptbench itself needs, which move with it."""
+    if is_covered(module) or not (file := file_of(module)):
+        return {}
+    imported = imports_of(module, Path(file)).libraries.keys() - _own_requirements()
+    installed = metadata.packages_distributions() if imported else {}  # slow, so only if need be
+    return {name: metadata.version(name) for top in imported for name in installed.get(top, ())}
+
+
+@cache
+def _own_requirements() -> set[str]:
+    required = (each for each in metadata.requires("adaptbench") or () if "extra ==" not in each)
+    return {re.split(r"[^\w-]", each)[0] for each in required}
 
 
 def what_changed(recorded: Mapping[str, Any], cls: type[Method]) -> str | None:

@@ -140,3 +140,19 @@ def test_suta_goes_on_from_a_speakers_adapter(trained):
     speaker = after(STEPS, network, [session(LOW, 3)])
     adapted = Suta(rate=1e-7).for_utterance(speaker, test, Context(network)).model
     np.testing.assert_allclose(adapted.offsets, np.pad(speaker.model.offsets, (0, 32)), atol=1e-5)
+
+
+def test_suta_drops_steps_that_overshoot(trained):
+    network, test = network_in(trained), replace(session(1, 1), labels=None)
+    context, wild = Context(network), Suta(rate=1)
+    examples = network.examples(test, context, labelled=False)
+    unguarded = wild.trained(network.with_first_norm(), examples, context)[0]
+    assert unguarded.recognise(test).words != network.recognise(test).words
+    assert not wild.for_utterance(Speaker(network), test, context).model.offsets.any()
+    assert context.counters["loss_rose"] == 1
+
+
+def test_writing_nothing_is_no_way_to_lower_sutas_loss():
+    unsure = torch.tensor(np.random.default_rng(0).normal(0, 2, (40, 5)))
+    blanks = torch.tensor([[30.0, 0, 0, 0, 0]] * 40)
+    assert Suta().loss(Output(blanks, (), 0)) > Suta().loss(Output(unsure, (), 0))

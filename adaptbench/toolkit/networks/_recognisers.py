@@ -98,6 +98,12 @@ class LoadedRecogniser(Loaded, ABC):
             loss = float(output.negative_log_likelihood()) / max(1, len(output.tokens))
         return (tokens, loss, recognised) if np.isfinite(loss) else None
 
+    def loss(self, network: "PretrainedNetwork", example: Example, loss: Callable[[Output], Tensor]) -> float:
+        with torch.no_grad():
+            return float(
+                loss(self.output(self.encode(network, example.samples, example.rate), example.tokens))
+            )
+
     def gradient(
         self, network: "PretrainedNetwork", example: Example, loss: Callable[[Output], Tensor]
     ) -> Floats:

@@ -120,6 +120,9 @@ class PretrainedNetwork(TrainedModel):
                 examples.append(Example(samples, rate, weight, tokens, loss, len(said), errors))
         return examples
 
+    def loss(self, example: Example, loss: Callable[[Output], "Tensor"]) -> float:
+        return self._loaded.loss(self, example, loss)
+
     def gradient(self, example: Example, loss: Callable[[Output], "Tensor"]) -> Floats:
         """Of the loss, by `offsets`."""
         return self._loaded.gradient(self, example, loss)

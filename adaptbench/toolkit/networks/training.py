@@ -85,5 +85,8 @@ class GradientSteps(Adaptation, ABC):
                 averaged += offsets / len(examples)
         return network.with_offsets(averaged), seen / self.passes
 
+    def total_loss(self, network: PretrainedNetwork, examples: Sequence[Example]) -> float:
+        return sum(each.weight * network.loss(each, self._tempered_loss) for each in examples)
+
     def _tempered_loss(self, output: Output) -> "Tensor":
         return self.loss(replace(output, logits=output.logits / self.temperature))

@@ -1,5 +1,6 @@
 """Adapting a CTC network without labels, by making it surer."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -26,7 +27,11 @@ class Suta(Scoped, GradientSteps):
     By default it takes ten steps on each test utterance, and then forgets them. The authors move all the
     norms and convolutions. We move the model's `adapter`, at half of `fine-tune`'s highest rate, and the
     first convolution's norm, which weighs the frequencies. It can only sharpen what the network nearly has
-    right, and costs some twenty times as much as recognising.
+    right, and costs some thirty times as much as recognising.
+
+    On speech that the network is sure of, steps can overshoot until it writes nothing. So, unlike the
+    source, we drop an update that has not lowered the loss, and count it in `loss_rose`. An output of
+    blanks alone has the highest H.
     """
 
     requires: ClassVar[tuple[type, ...]] = (PretrainedNetwork,)
@@ -34,7 +39,12 @@ class Suta(Scoped, GradientSteps):
     scope: Literal["speaker", "session", "utterance"] = Field(
         "utterance", description="Learn from each test utterance, each test session, or earlier sessions."
     )
-    rate: float | None = Field(None, gt=0, le=1, description="Adam's step. Default: by the adapter.")
+    rate: float | None = Field(
+        None,
+        gt=0,
+        le=1,
+        description="Adam's step; the first norm's is in proportion. Default: by the adapter.",
+    )
     passes: int = Field(10, ge=1, le=1000, description="Over the speech. With a wider `scope`, 3.")
     temperature: float = Field(2.5, gt=0, description="The logits are divided by it before the loss.")
     first_norm: bool = Field(True, description="Also move the first convolution's norm, at twice the cost.")
@@ -60,7 +70,11 @@ class Suta(Scoped, GradientSteps):
         network = context.model.with_first_norm() if self.first_norm else context.model
         network = network if state is None else network.with_offsets(state)
         if examples := network.examples(speech, context, labelled=False):
-            network = self.trained(network, examples, context)[0]
+            moved = self.trained(network, examples, context)[0]
+            if self.total_loss(moved, examples) < self.total_loss(network, examples):
+                network = moved
+            else:
+                context.count("loss_rose")
         return Speaker(network, network.offsets)
 
     def loss(self, output: Output) -> "Tensor":
@@ -68,7 +82,7 @@ class Suta(Scoped, GradientSteps):
         posteriors = logs.exp()
         entropies = -(posteriors * logs).sum(-1)
         sounding = logs.argmax(-1).ne(output.blank or 0)
-        entropy = (entropies * sounding).sum() / sounding.sum().clamp(min=1)
+        entropy = entropies[sounding].mean() if sounding.any() else math.log(logs.shape[-1])
         together = (posteriors * (1 + (-entropies.detach()).exp())[:, None]).T @ posteriors
         confusion: Tensor = 1 - (together.diagonal() / together.sum(1).clamp(min=1e-30)).mean()
         return self.entropy * entropy + (1 - self.entropy) * confusion

@@ -224,3 +224,12 @@ def test_an_option_that_would_do_nothing_is_refused(arguments, words):
 def test_one_setting_of_a_metric_does_not_replace_another():
     with pytest.raises(InputError, match="min-dcf is asked for with two settings"):
         adaptbench.metrics(system(2, 0), measure=[{"use": "min-dcf", "prior": [0.01, 0.05]}])
+
+
+def test_a_score_that_equals_the_given_threshold_is_accepted():
+    labels = ["target", "nontarget"] * 2
+    table = pd.DataFrame(
+        {"enrol": list("aabb"), "test": list("wxyz"), "score": [0.1, 0.0] * 2, "label": labels}
+    )
+    results = adaptbench.metrics(table, protocol={"threshold": {"score": 0.1}}).results
+    assert (results["far"][0], results["frr"][0]) == (0, 0)

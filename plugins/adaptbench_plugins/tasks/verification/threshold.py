@@ -57,7 +57,7 @@ class Threshold(BaseModel):
         return {
             "threshold": np.full(len(scores), value, np.float32),
             "margin": np.full(len(scores), margin, np.float32),
-            "accepted": scores >= np.float32(value),
+            "accepted": scores >= scores.dtype.type(value),
         }
 
     def _fitted(self, far: float, scores: Floats, trials: Table, rows: Ints) -> tuple[float, float]:

@@ -12,7 +12,8 @@ import numpy as np
 from adaptbench.base import Ints, State, Unsuitable
 from adaptbench.data import Audio, Features, Speech
 from adaptbench.engine.graph import Graph, Stage
-from adaptbench.engine.shards import FEATURE_BYTES, Excerpt, Shard
+from adaptbench.engine.shards import Excerpt, Shard
+from adaptbench.engine.sizes import Size
 from adaptbench.methods import (
     Background,
     Condition,
@@ -51,10 +52,12 @@ class FeaturePipeline:
 
     def features(self, shard: Shard) -> Stage[Any]:
         if shard not in self._features:
-            stage = self._corrupted(shard.recordings, shard, on_features=False)
+            stage, size = self._corrupted(shard.recordings, shard, on_features=False), shard.size
             # Cut after the extractor, which front-ends often share and which may be slow.
-            for _, steps in groupby(self.steps, lambda step: isinstance(step[0], FeatureStep)):
-                stage = self._processed(stage, shard, tuple(steps))
+            for _, group in groupby(self.steps, lambda step: isinstance(step[0], FeatureStep)):
+                steps = tuple(group)
+                size = size.after(step for step, _ in steps)
+                stage = self._processed(stage, shard, steps, size)
             self._features[shard] = self._corrupted(stage, shard, on_features=True)
         return self._features[shard]
 
@@ -75,12 +78,11 @@ class FeaturePipeline:
         )
         return self.graph.stage(names_in(chain), _corrupt, stage, chain, draws, size=stage.size)
 
-    def _processed(self, stage: Stage[Any], shard: Shard, steps: tuple[Step, ...]) -> Stage[Any]:
+    def _processed(self, stage: Stage[Any], shard: Shard, steps: tuple[Step, ...], size: Size) -> Stage[Any]:
         chain = FrontEndChain.chain([step for step, _ in steps])
         pools = self.pooled and chain.pools_sessions
         sessions = np.unique(shard.pools, return_inverse=True)[1] if pools else None
-        size = min(stage.size, shard.seconds * FEATURE_BYTES)
-        return self.graph.stage(names_in(chain), _process, stage, steps, sessions, size=size)
+        return self.graph.stage(names_in(chain), _process, stage, steps, sessions, size=size.bytes)
 
 
 def with_extractor_changed(

@@ -17,10 +17,8 @@ from adaptbench.data import Audio, Clip, Description, Features, Recording, Utter
 from adaptbench.data.corpus.recordings import in_file_order
 from adaptbench.engine.graph import Graph, Stage
 from adaptbench.engine.intake import Corpus, Session
+from adaptbench.engine.sizes import Size
 from adaptbench.methods import CorpusSource
-
-FEATURE_BYTES = 12_000
-"""What a second of features takes, for estimates: between cepstra alone and cepstra with their deltas."""
 
 _SHARD_SECONDS = 600
 # An embedding has no length, so a count bounds its shards instead.
@@ -37,7 +35,7 @@ class Shard:
     session_ids: tuple[str, ...]
     pools: tuple[str, ...]
     """A front-end may pool the utterances that have the same one. Usually it is their session."""
-    seconds: Seconds
+    size: Size
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +81,7 @@ class ShardIndex:
     def _add_shard(self, corpus: Corpus, clips: list[Clip], number: int) -> None:
         utterances = [clip.utterance for clip in clips]
         meaning = corpus.ready_made or self._rate
+        size = Size.of(seconds_in(clips), meaning, corpus.dimension)
         reader = type(corpus.source) if corpus.source.overrides(CorpusSource, "read") else None
         stage = self._graph.stage(
             "reading",
@@ -90,10 +89,10 @@ class ShardIndex:
             *(corpus.source, utterances, meaning),
             keyed_by=(" ".join(clip.digest for clip in clips), meaning, reader),
             reads=(each.path for each in utterances),
-            size=seconds_in(clips) * (FEATURE_BYTES if corpus.ready_made else 4 * self._rate),
+            size=size.bytes,
         )
         sessions = tuple(f"{each.speaker}/{number}" for each in utterances)
-        shard = Shard(stage, tuple(each.id for each in utterances), sessions, sessions, seconds_in(clips))
+        shard = Shard(stage, tuple(each.id for each in utterances), sessions, sessions, size)
         self._places.update({id(clip): (shard, row) for row, clip in enumerate(clips)})
 
     def excerpt(self, parts: Sequence[Sequence[Clip]]) -> Excerpt:

@@ -15,8 +15,10 @@ import psutil
 import pytest
 
 import adaptbench
-from adaptbench.engine.graph.schedule import Pace
+from adaptbench.engine.graph.schedule import Pace, missing
+from adaptbench.engine.plan import make_plan
 from adaptbench.engine.progress import time_left
+from adaptbench.engine.suite import read_suite
 from adaptbench.engine.workspace import Workspace
 from small_runs import COMMAND, SUITE_FILE, scores_of, small_suite
 from small_runs import run as run_here
@@ -185,6 +187,36 @@ def test_a_run_that_the_disk_cannot_hold_is_refused_with_its_size(tmp_path, cach
     run_here(suite, tmp_path / "run")
     estimate = 1e9 * float(re.search(r"about (\S+) GB", str(refusal.value))[1])
     assert 0.7 < estimate / sum(entry.stat().st_size for entry in cache.rglob("*.stage")) < 1.5
+
+
+class Blank(adaptbench.Model):
+    def train(self, background):
+        return adaptbench.TrainedModel()
+
+
+class Zero(adaptbench.Scorer):
+    def score(self, speakers, tests, context):
+        return np.zeros((len(speakers), len(tests)))
+
+
+@pytest.mark.parametrize(
+    "frontend",
+    [[{"use": "mfcc", "ceps": 8}], ["mfcc", {"use": "deltas", "order": 2}, "cmn"], ["waveform"], []],
+)
+def test_the_estimate_follows_the_width_and_the_rate_of_the_features(tmp_path, cache, frontend):
+    suite = small_suite(frontends={"it": frontend}, models={"any": Blank}, scorings={"any": Zero})
+    suite["corpus"]["takes"] = 10  # every word, so that the clips are as long as promised
+    if not frontend:
+        for speaker, session in np.ndindex(8, 3):
+            (folder := tmp_path / f"corpus/p{speaker}/{session}").mkdir(parents=True)
+            np.save(folder / "1.npy", adaptbench.seeded(speaker, session).normal(size=(50, 80)))
+        suite["corpus"] = {"path": str(tmp_path / "corpus")}
+    with Workspace(jobs=0, quiet=True) as workspace:
+        plan = make_plan(read_suite({**suite, "adaptations": {"none": "none"}}), workspace)
+        stages = [stage for stage in missing(plan.targets()) if stage.size]
+        assert not workspace.compute(stages, "")
+    written = sum(stage.cache.path(stage.key).stat().st_size for stage in stages)
+    assert sum(stage.size for stage in stages) == pytest.approx(written, rel=0.1)
 
 
 def test_the_time_left_follows_the_cost_of_each_kind_of_stage(monkeypatch):

@@ -26,6 +26,8 @@ class Corpus:
     """The meaning of the features, if the corpus holds features and not audio."""
     fingerprints: Mapping[str, Fingerprints] = field(default_factory=dict, repr=False)
     """By each clip's digest, for finding copies."""
+    dimension: int | None = None
+    """Of ready-made features."""
 
     def clips(self) -> Iterator[Clip]:
         return (clip for sessions in self.speakers.values() for session in sessions for clip in session)

@@ -82,9 +82,8 @@ class Intake:
 
         prints = {finding.digest: finding.fingerprints for finding in findings.values()}
         ready_made = verdict.ready_made(findings, options.frame_rate)
-        corpus = Corpus(
-            name, source, sessions.gathered(clips, order, lambda _: None), (), (), ready_made, prints
-        )
+        speakers = sessions.gathered(clips, order, lambda _: None)
+        corpus = Corpus(name, source, speakers, (), (), ready_made, prints, verdict.usual_dimension(findings))
         repeats = copies.find_copies([corpus], self.graph, self.evaluate)
         if repeats and options.copies == "drop":
             dropped, repeats = {copy.second for copy in repeats}, []

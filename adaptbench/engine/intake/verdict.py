@@ -13,8 +13,7 @@ _MOST_NAMED = 20
 
 def faults(utterances: list[Utterance], findings: Mapping[str, Finding]) -> list[str]:
     """A paragraph for each cause, with its remedy and its files."""
-    shapes = Counter(finding.dimension for finding in findings.values() if finding.digest)
-    usual = max(shapes, key=shapes.__getitem__, default=None)
+    usual = usual_dimension(findings)
     by_cause: dict[str, list[Utterance]] = defaultdict(list)
     for utterance in utterances:
         finding = findings[utterance.id]
@@ -23,6 +22,12 @@ def faults(utterances: list[Utterance], findings: Mapping[str, Finding]) -> list
         elif finding.digest and finding.dimension != usual:
             by_cause[_unlike(finding.dimension, usual)].append(utterance)
     return [_paragraph(cause, bad) for cause, bad in by_cause.items()]
+
+
+def usual_dimension(findings: Mapping[str, Finding]) -> int | None:
+    """None for audio."""
+    shapes = Counter(finding.dimension for finding in findings.values() if finding.digest)
+    return max(shapes, key=shapes.__getitem__, default=None)
 
 
 def usable(

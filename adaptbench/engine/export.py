@@ -161,7 +161,7 @@ class _AudioFiles:
             audio: Audio = stage.value()
             (folder / "audio" / str(self._folders[stage])).mkdir(parents=True)
             for row, name in files.items():
-                samples = audio.samples[:, audio.offsets[row] : audio.offsets[row + 1]].T
+                samples = audio.channels(row).T
                 peak = max(float(np.abs(samples).max(initial=0)), 1)
                 too_loud += peak > 1
                 # Kaldi reads nothing but 16 bits.

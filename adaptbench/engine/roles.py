@@ -103,10 +103,6 @@ def refuse_shared_speakers(evaluated: Mapping[str, object], background: Mapping[
         raise InputError(
             f"{len(shared)} speakers are in both [corpus] and [background]: {listing(shared)}. Their test "
             "speech would not be new to the background model. Add to [background]:\n"
-            f"  drop = {{ speaker = {_toml(shared)} }}\n"
+            f"  drop = {{ speaker = {json.dumps(shared, ensure_ascii=False)} }}\n"
             "If they are different people with the same names, give them others with rename."
         )
-
-
-def _toml(names: Sequence[str]) -> str:
-    return json.dumps(names, ensure_ascii=False)

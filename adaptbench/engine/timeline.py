@@ -71,7 +71,7 @@ class Timeline:
 
     def __str__(self) -> str:
         later = "the next one" if self.next_only else "all later ones"
-        parts = ["enrol on session 1"] * self.enrolment
+        parts = ["enrol on session 1"] if self.enrolment else []
         parts += [f"adapt on {_span(self.adapted)}" if self.adapted else "no session left to adapt on"]
         parts += [f"test on {later if self.test_set_changes else _span(self.tested)}"]
         return ", ".join(parts)

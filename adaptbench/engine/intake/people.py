@@ -47,11 +47,9 @@ def with_copies_joined(utterances: list[Utterance], note: Note) -> list[Utteranc
     for origin, family in families.items():
         original = min(family, key=lambda each: (each.id != origin, len(each.id), each.id))
         tie = {"uniq": origin} if len(family) > 1 else {}
-        labels = {"speaker": plain[original.speaker], "session": plain[original.session]}
+        speaker, session = plain[original.speaker], plain[original.session]
         joined |= {
-            each.id: replace(
-                each, speaker=labels["speaker"], session=labels["session"], extra={**each.extra, **tie}
-            )
+            each.id: replace(each, speaker=speaker, session=session, extra={**each.extra, **tie})
             for each in family
         }
     if moved := [
@@ -81,7 +79,7 @@ def among(speakers: Iterable[str], others: Iterable[str]) -> list[str]:
 
 def aliases(speakers: list[str], pattern: str | None, has_pattern: bool) -> Iterator[str]:
     """A refusal for names that seem to be one person's. `pattern` is the one that read them, if any."""
-    if respelt := _shared({name: essence(name) for name in speakers}):
+    if respelt := synonyms({name: essence(name) for name in speakers}):
         pairs = listing((" and ".join(f'"{name}"' for name in names) for names in respelt.values()), 3)
         yield (
             f"The speakers {pairs} differ only in spelling, so one person could be on both sides of a split. "
@@ -91,7 +89,7 @@ def aliases(speakers: list[str], pattern: str | None, has_pattern: bool) -> Iter
     for form in (*_WITH_A_SESSION, _NUMBERED) if pattern != "{speaker}" else ():
         matches = [match for name in speakers if (match := form.fullmatch(name))]
         people = {match.string: match["person"] for match in matches}
-        shared, stems = _shared(people), len(set(people.values()))
+        shared, stems = synonyms(people), len(set(people.values()))
         if form is _NUMBERED and len(shared) < max(_FEWEST_STEMS, len(people) / max(stems, 1)):
             continue
         if shared and stems > 1:  # with one, as in 2021-001 and 2021-002, the rest tells people apart
@@ -117,12 +115,12 @@ def _advice(layout: str, pattern: str | None, speakers: list[str], people: Mappi
     return pattern.replace("{session}", "*").replace("{speaker}", layout) if "{speaker}" in pattern else None
 
 
-def _shared(people: Mapping[str, str]) -> dict[str, list[str]]:
-    """The names of each person who has several."""
+def synonyms(meanings: Mapping[str, str]) -> dict[str, list[str]]:
+    """From what each name stands for, the names of whatever has several."""
     names: dict[str, list[str]] = defaultdict(list)
-    for name, person in people.items():
-        names[person].append(name)
-    return {person: some for person, some in names.items() if len(some) > 1}
+    for name, meaning in meanings.items():
+        names[meaning].append(name)
+    return {meaning: some for meaning, some in names.items() if len(some) > 1}
 
 
 def _rename(names: Mapping[str, str]) -> str:

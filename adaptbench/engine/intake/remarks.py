@@ -1,13 +1,14 @@
 """What a person should know about a corpus, and signs that its labels were misread."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from itertools import zip_longest
 from statistics import median_low
 
 from adaptbench.base import counted, listing
 from adaptbench.data import Utterance, has_date, natural, normalise_text
 from adaptbench.engine.intake.corpus import Corpus
+from adaptbench.engine.intake.people import synonyms
 from adaptbench.engine.intake.sessions import SessionOrder
 
 
@@ -41,9 +42,9 @@ def remarks(corpus: Corpus) -> Iterator[str]:
 def lookalikes(order: SessionOrder) -> Iterator[str]:
     """Slips of spelling, which would put one sitting on both sides of a split."""
     pairs = [
-        pair
+        " and ".join(names)
         for own in order.values()
-        for pair in _alike(own, lambda name: natural(name.removesuffix(".0"))[0])
+        for names in synonyms({f'"{name}"': natural(name.removesuffix(".0"))[0] for name in own}).values()
     ]
     if pairs:
         yield (
@@ -68,13 +69,6 @@ def likely_slips(utterances: list[Utterance]) -> Iterator[str]:
             f"Likely slips, since most labels occur about {usual} times and these far less: "
             f"{listing(named, 20)}. Mend them with rename, or drop them."
         )
-
-
-def _alike(names: Iterable[str], essence: Callable[[str], str]) -> list[str]:
-    spellings: dict[str, list[str]] = defaultdict(list)
-    for name in names:
-        spellings[essence(name)].append(f'"{name}"')
-    return [" and ".join(some) for some in spellings.values() if len(some) > 1]
 
 
 def merged_speakers(utterances: list[Utterance]) -> Iterator[str]:

@@ -53,8 +53,8 @@ def columns_of(frame: pd.DataFrame, wanted: Collection[str], where: str) -> pd.D
     frame = frame.loc[:, frame.columns.isin(wanted)]
     for name in frame.columns[frame.columns.duplicated()]:
         raise InputError(f'{where} has two columns called "{name}".')
-    for name, column in frame.items():
-        if column.dtype == object and column.map(pd.api.types.is_list_like).any():
+    for name in frame.columns:
+        if frame[name].dtype == object and frame[name].map(pd.api.types.is_list_like).any():
             raise InputError(f'{where} has lists in the column "{name}". Join words with spaces.')
     return frame
 

@@ -17,14 +17,14 @@ from adaptbench.stats.measured import COSTS, Measured
 def outside_outputs(task: Task, trials: Stage[Table], answers: Table) -> Outputs:
     table = trials.value()
     unknown_costs = [dict.fromkeys(COSTS, np.nan) for _ in range(table["step"][-1] + 1)]
-    return Outputs(task.outputs_from({**table, **answers}), unknown_costs)
+    return Outputs.of(task.outputs_from({**table, **answers}), unknown_costs)
 
 
 def fused_outputs(
     task: Task, fusion: Fusion, trials: Stage[Table], parts: Sequence[Stage[Outputs]]
 ) -> Outputs:
     table, outputs = trials.value(), [part.value() for part in parts]
-    answers = [answers_in(each.columns, task) for each in outputs]
+    answers = [answers_in({**each.columns, **(each.unmarked or {})}, task) for each in outputs]
     steps, fused = range(table["step"][-1] + 1), []
     for step in steps:
         rows = np.arange(*np.searchsorted(table["step"], [step, step + 1]))
@@ -34,7 +34,7 @@ def fused_outputs(
             learned = sealed(fusion.fit(on_dev, dev_trials), fusion)
         fused.append(checked_answers(fusion.fuse(taken(answers, rows), learned), len(rows), task, fusion))
     costs = [{cost: sum(each.steps[step][cost] for each in outputs) for cost in COSTS} for step in steps]
-    return Outputs(task.outputs_from({**table, **joined_tables(fused)}), costs)
+    return Outputs.of(task.outputs_from({**table, **joined_tables(fused)}), costs)
 
 
 def measure_added(

@@ -1,6 +1,7 @@
 """What every task does on a corpus: give out the roles, list the trials, and plan each cell's stages."""
 
 from abc import ABC, abstractmethod
+from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -48,6 +49,14 @@ class Outputs(Stored):
     """For each step, `state_bytes`, `update_seconds` and counters."""
     learned: State = None
     """For each step, what the scoring learned from the dev speakers."""
+    unmarked: Table | None = None
+    """The answers as the system gave them, if marking rewrote any in the light of the references."""
+
+    @classmethod
+    def of(cls, columns: Table, steps: list[dict[str, float]]) -> Self:
+        """`columns` may be a `ChainMap` of the marks and then the answers, which keeps both apart."""
+        marks, answers = columns.maps if isinstance(columns, ChainMap) else ({}, {})
+        return cls(dict(columns), steps, unmarked={name: answers[name] for name in answers if name in marks})
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """Tasks in which a trial is one utterance, tested with its own speaker's model."""
 
 from abc import abstractmethod
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -49,11 +50,11 @@ class UtteranceTask(Task):
         """The system's answers, with a row for each utterance of the tests. They come without labels."""
 
     def mark(self, table: Table) -> Table:
-        """Further columns, from the references and the answers together."""
+        """Further columns, from the references and the answers together. No fusion sees them."""
         return {}
 
     def outputs_from(self, table: Table) -> Table:
-        return {**super().outputs_from(table), **self.mark(table)}
+        return ChainMap({**self.mark(table)}, {**super().outputs_from(table)})
 
     def experiment(self, corpora: Corpora) -> "UtteranceExperiment":
         return UtteranceExperiment(self, corpora)
@@ -257,4 +258,5 @@ def _mark(
         step_figures(histories, step, (group.counters[step] for dev, group in found if not dev))
         for step in steps
     ]
-    return Outputs(joined_tables([{**table, **task.mark({**trials.value(), **table})}]), figures)
+    marks = joined_tables([task.mark({**trials.value(), **table})])
+    return Outputs.of(ChainMap({**marks}, {**table}), figures)

@@ -163,6 +163,21 @@ def test_lists_of_words_are_not_taken_for_labels():
         adaptbench.metrics({"tool": said.assign(text=[["go", "on"]])}, text=said)
 
 
+@pytest.mark.parametrize("outside", [False, True])
+def test_a_fusion_does_not_learn_from_the_reference_how_to_read_a_number(tmp_path, outside):
+    # Each system gives both texts one answer, so a fusion that gets both right has seen the references.
+    corpus = {"texts": ["one seventy six", "one seven six"]}
+    answers = {"a": "one seven six", "b": "one seventy six", "c": "176."}
+    tables = {"scorings": {name: Scripted(texts=[text] * 2) for name, text in answers.items()}}
+    if outside:
+        trials = words_run(tmp_path / "first", corpus, **tables).scores(scoring="c")
+        del tables["scorings"]["c"]
+        tables["outside"] = {"c": trials.assign(hypothesis=answers["c"])}
+    result = words_run(tmp_path, corpus, fusions={"voted": "rover"}, **tables)
+    assert result.scores(scoring="voted")["hypothesis"].nunique() == 1
+    assert result.scores(scoring="c")["errors"].sum() == 0
+
+
 MIXED = {"texts": ["go", "stop", "Go.", "Stop!", "ｇｏ", "STOP"], "sounds": 2}
 
 

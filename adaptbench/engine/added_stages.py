@@ -17,7 +17,7 @@ from adaptbench.stats.measured import COSTS, Measured
 def outside_outputs(task: Task, trials: Stage[Table], answers: Table) -> Outputs:
     table = trials.value()
     unknown_costs = [dict.fromkeys(COSTS, np.nan) for _ in range(table["step"][-1] + 1)]
-    return Outputs.of(task.outputs_from({**table, **answers}), unknown_costs)
+    return _outputs(task, table, answers, unknown_costs)
 
 
 def fused_outputs(
@@ -34,7 +34,11 @@ def fused_outputs(
             learned = sealed(fusion.fit(on_dev, dev_trials), fusion)
         fused.append(checked_answers(fusion.fuse(taken(answers, rows), learned), len(rows), task, fusion))
     costs = [{cost: sum(each.steps[step][cost] for each in outputs) for cost in COSTS} for step in steps]
-    return Outputs.of(task.outputs_from({**table, **joined_tables(fused)}), costs)
+    return _outputs(task, table, joined_tables(fused), costs)
+
+
+def _outputs(task: Task, trials: Table, answers: Table, costs: list[dict[str, float]]) -> Outputs:
+    return Outputs.of(task.answers_from(answers), task.outputs_from({**trials, **answers}), costs)
 
 
 def measure_added(

@@ -1,7 +1,6 @@
 """What every task does on a corpus: give out the roles, list the trials, and plan each cell's stages."""
 
 from abc import ABC, abstractmethod
-from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -53,10 +52,10 @@ class Outputs(Stored):
     """The answers as the system gave them, if marking rewrote any in the light of the references."""
 
     @classmethod
-    def of(cls, columns: Table, steps: list[dict[str, float]]) -> Self:
-        """`columns` may be a `ChainMap` of the marks and then the answers, which keeps both apart."""
-        marks, answers = columns.maps if isinstance(columns, ChainMap) else ({}, {})
-        return cls(dict(columns), steps, unmarked={name: answers[name] for name in answers if name in marks})
+    def of(cls, answers: Table, columns: Table, steps: list[dict[str, float]]) -> Self:
+        """`columns` are all that follows from the `answers`."""
+        rewritten = {name: own for name, own in answers.items() if columns.get(name) is not own}
+        return cls(columns, steps, unmarked=rewritten)
 
 
 @dataclass(frozen=True, eq=False)

@@ -77,6 +77,10 @@ class Task(Method):
 
     def outputs_from(self, table: Table) -> Table:
         """All the outputs that follow from one fold's trials and `answers`, such as decisions and marks."""
+        return self.answers_from(table)
+
+    def answers_from(self, table: Table) -> Table:
+        """An outside system's or a fusion's answers alone, in the form that the task's own systems give."""
         return {name: table[name] for name in (*self.answers, *self.answer_details) if name in table}
 
     def sections(self, standings: "Standings") -> Iterable["Section"]:

@@ -1,7 +1,6 @@
 """Tasks in which a trial is one utterance, tested with its own speaker's model."""
 
 from abc import abstractmethod
-from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -54,7 +53,8 @@ class UtteranceTask(Task):
         return {}
 
     def outputs_from(self, table: Table) -> Table:
-        return ChainMap({**self.mark(table)}, {**super().outputs_from(table)})
+        given = self.answers_from(table)
+        return {**given, **self.mark({**table, **given})}
 
     def experiment(self, corpora: Corpora) -> "UtteranceExperiment":
         return UtteranceExperiment(self, corpora)
@@ -259,4 +259,4 @@ def _mark(
         for step in steps
     ]
     marks = joined_tables([task.mark({**trials.value(), **table})])
-    return Outputs.of(ChainMap({**marks}, {**table}), figures)
+    return Outputs.of(table, {**table, **marks}, figures)

@@ -114,9 +114,9 @@ class WordRecognition(UtteranceTask):
         errors = np.array([len(each) - each.count("C") for each in marks], np.int32)
         return {**respelt, "edits": np.array(marks), "errors": errors}
 
-    def outputs_from(self, table: Table) -> Table:
+    def answers_from(self, table: Table) -> Table:
         spelt = [" ".join(self._words(each)) for each in table["hypothesis"].tolist()]
-        return super().outputs_from({**table, "hypothesis": np.array(spelt)})
+        return super().answers_from({**table, "hypothesis": np.array(spelt)})
 
     def for_deployment(self) -> Self:
         return super().for_deployment().model_copy(update={"seconds": (), "unknown_words": 0})

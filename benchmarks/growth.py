@@ -13,8 +13,16 @@ from benchmarks.timing import ADAPTBENCH, run_process
 HEADER = ("Job", "Size", "CPU seconds", "Peak memory, MB", "Cache, MB")
 
 _RATE = 8000
-_FRONTEND = 'frontends.cmn = ["mfcc", "deltas", "vad", "cmn"]\n'
-_MAP = 'adaptations.map = "map"\n'
+_SYSTEM = 'frontends.cmn = ["mfcc", "deltas", "vad", "cmn"]\nadaptations.map = "map"\n'
+_NETWORK = """
+task = "words"
+corpus = {{ use = "synthetic", speakers = {count}, sessions = 2, takes = 4, words = 4, rate = 16000 }}
+protocol.background = 0
+frontends.audio = "waveform"
+models.w2v = {{ use = "pretrained", source = "facebook/wav2vec2-base-960h", device = "cpu" }}
+adaptations.robust = "robust-incremental"
+scorings.greedy = "greedy"
+"""
 
 
 def _spoken(speakers: int, takes: int) -> dict[str, list[tuple[np.ndarray, str]]]:
@@ -41,7 +49,7 @@ def _long_utterances(task: str) -> Callable[[Path, int], str]:
         (folder / "corpus.csv").write_text("\n".join(rows))
         return (
             f'task = "{task}"\ncorpus.path = "corpus.csv"\nprotocol.test = 1\n'
-            'background = { use = "synthetic", speakers = 10, sessions = 1, words = 2 }\n'
+            'background = { use = "synthetic", speakers = 10, sessions = 1, words = 2 }\n' + _SYSTEM
         )
 
     return suite
@@ -55,15 +63,29 @@ def _segments_of_one_mp3(folder: Path, minutes: int) -> str:
             file.write(level * rng.normal(0, 0.1, 3 * _RATE))
     rows = (f"long.mp3,s{n % 10},{n // 10 % 3},{3 * n},{3 * n + 2.9}" for n in range(count))
     (folder / "corpus.csv").write_text("\n".join(["path,speaker,session,start,end", *rows]))
-    return 'corpus.path = "corpus.csv"\n'
+    return 'corpus.path = "corpus.csv"\n' + _SYSTEM
 
 
 def _sessions(folder: Path, count: int) -> str:
-    return f'corpus = {{ use = "synthetic", speakers = 15, sessions = {count}, takes = 5 }}\n'
+    return f'corpus = {{ use = "synthetic", speakers = 15, sessions = {count}, takes = 5 }}\n' + _SYSTEM
 
 
 def _speakers(folder: Path, count: int) -> str:
-    return f'corpus = {{ use = "synthetic", speakers = {count}, sessions = 5, takes = 11 }}\n'
+    return f'corpus = {{ use = "synthetic", speakers = {count}, sessions = 5, takes = 11 }}\n' + _SYSTEM
+
+
+def _triphones(folder: Path, count: int) -> str:
+    """A word's letters stand for its phones."""
+    words = {text for clips in _spoken(1, 20).values() for _, text in clips}
+    (folder / "lexicon.txt").write_text("".join(f"{word} {' '.join(word)}\n" for word in words))
+    return (
+        f'task = "words"\ncorpus = {{ use = "synthetic", speakers = {count}, sessions = 2, words = 4 }}\n'
+        'models.hmm = { use = "hmm", lexicon = "lexicon.txt" }\n' + _SYSTEM
+    )
+
+
+def _network(folder: Path, count: int) -> str:
+    return _NETWORK.format(count=count)
 
 
 _JOBS = {
@@ -72,6 +94,8 @@ _JOBS = {
     "Verification: adapting on one utterance": (_long_utterances("verification"), 60, "s"),
     "Segments of one MP3": (_segments_of_one_mp3, 5, "min"),
     "Sessions, with the default protocol": (_sessions, 10, "sessions"),
+    "Triphones": (_triphones, 15, "speakers"),
+    "Adapting wav2vec2": (_network, 2, "speakers"),
 }
 
 
@@ -80,7 +104,7 @@ def rows() -> Iterator[tuple[str, ...]]:
         for amount in (size, 10 * size):
             with TemporaryDirectory() as scratch:
                 folder = Path(scratch)
-                (folder / "job.toml").write_text(suite(folder, amount) + _FRONTEND + _MAP)
+                (folder / "job.toml").write_text(suite(folder, amount))
                 done = run_process([*ADAPTBENCH, "run", "job.toml", "--jobs", "0"], folder, watch_memory=True)
                 cached = sum(path.stat().st_size for path in folder.rglob("*.stage"))
             sizes = (f"{each / 1e6:,.0f}" for each in (done.peak_bytes, cached))

@@ -1,7 +1,8 @@
 """English numbers in digits or in words: `21` is no error against `twenty one`."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -9,6 +10,9 @@ import numpy as np
 from adaptbench.base import Ints
 from adaptbench.data.number_readings import DIGIT, NUMBER_WORDS, lattice
 from adaptbench.data.speech import Words
+
+_LONG_WORDS = 100
+_AGREEING_WORDS = 4
 
 Traced: TypeAlias = list[tuple[str, int]]
 """Words, each with the index of the recognised word that it comes from."""
@@ -21,10 +25,27 @@ def with_numbers_as_in(said: Sequence[str], recognised: Sequence[str]) -> list[t
     and seventy six". They get the reading with the fewest errors, as alternations do in NIST's sclite.
     Words become digits only if they are a reading of a whole number in `said`. Both sides are normalised.
     """
-    spoken = _in_words(said, [(word, index) for index, word in enumerate(recognised)])
-    written = _in_digits(said, spoken)
-    # Where both sides mix digits and words, a number may fall into line only now.
-    return spoken if written == spoken else _in_words(said, written)
+    found: Traced = []
+    for (first, start), (last, end) in pairwise(
+        [(0, 0), *_cuts(said, recognised), (len(said), len(recognised))]
+    ):
+        own = said[first:last]
+        spoken = _in_words(own, [(recognised[index], index) for index in range(start, end)])
+        written = _in_digits(own, spoken)
+        # Where both sides mix digits and words, a number may fall into line only now.
+        found += spoken if written == spoken else _in_words(own, written)
+    return found
+
+
+def _cuts(said: Sequence[str], recognised: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Places on both sides, amid words that agree, which keep a long transcript's tables small."""
+    if len(said) > _LONG_WORDS:
+        from rapidfuzz.distance import Levenshtein
+
+        for first, start, size in Levenshtein.opcodes(said, recognised).as_matching_blocks():
+            middle = first + size // 2
+            if size >= _AGREEING_WORDS and NUMBER_WORDS.isdisjoint(said[middle - 1 : middle + 1]):
+                yield middle, start + size // 2
 
 
 def may_differ_in_numbers(first: str, second: str) -> bool:

@@ -134,3 +134,12 @@ def test_digits_that_pandas_read_as_floats_are_the_same_digits():
     said = pd.DataFrame({"utterance": ["a", "b", "c"], "text": ["seven", "8", "nine"]})
     run = adaptbench.metrics({"tool": said.assign(text=[7, 8, np.nan])}, text=said)
     assert list(run.results["wer"]) == [1 / 3]
+
+
+def test_a_long_transcript_has_just_its_planted_errors():
+    numbers = np.random.default_rng(0).integers(3000, size=300).tolist()
+    said = normalise_text(" ".join(f"please send {ENGLISH.number_to_words(n)} of them now" for n in numbers))
+    written = " ".join(
+        f"please send {n} of {'those' if k % 10 == 0 else 'them'} now" for k, n in enumerate(numbers)
+    )
+    assert jiwer.wer(said, respelt(said, written)) == pytest.approx(30 / len(said.split()))

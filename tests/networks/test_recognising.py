@@ -110,3 +110,17 @@ def test_a_speaker_encoder_gives_its_embedding(tmp_path):
     np.testing.assert_allclose(
         found.frames[2], model(**inputs_of(tmp_path, CLIPS[2])).embeddings[0].detach(), rtol=1e-4
     )
+
+
+@pytest.mark.parametrize("name", ["Wav2Vec2ForCTC", "HubertForCTC", "WavLMForCTC"])
+def test_a_large_bias_of_the_keys_does_not_spoil_gradients_in_bfloat16(name, tmp_path):
+    model = random_network(name, initializer_range=0.1)
+    for key, weight in model.named_parameters():
+        if key.endswith("k_proj.bias"):
+            weight.data.normal_(0, 300)
+    folder, speech = save(tmp_path, model), session(1, 1)
+    exact, rounded = (
+        network.gradient(network.examples(speech, Context(network))[0], Output.negative_log_likelihood)
+        for network in (network_in(folder, precision=each, device="cpu") for each in ("float32", "bfloat16"))
+    )
+    assert np.linalg.norm(rounded - exact) < 0.1 * np.linalg.norm(exact)

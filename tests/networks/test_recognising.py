@@ -6,7 +6,7 @@ import transformers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adaptbench import Audio
+from adaptbench import Audio, Context
 from adaptbench.toolkit.networks import Example, Output
 from adaptbench.toolkit.networks.windows import windows
 from adaptbench_plugins.frontends.networks import HiddenStates

@@ -114,13 +114,17 @@ def test_a_speaker_encoder_gives_its_embedding(tmp_path):
 
 @pytest.mark.parametrize("name", ["Wav2Vec2ForCTC", "HubertForCTC", "WavLMForCTC"])
 def test_a_large_bias_of_the_keys_does_not_spoil_gradients_in_bfloat16(name, tmp_path):
-    model = random_network(name, initializer_range=0.1)
+    model, speech = random_network(name), session(1, 1)
+    plain = save(tmp_path / "plain", model)
     for key, weight in model.named_parameters():
         if key.endswith("k_proj.bias"):
             weight.data.normal_(0, 300)
-    folder, speech = save(tmp_path, model), session(1, 1)
-    exact, rounded = (
-        network.gradient(network.examples(speech, Context(network))[0], Output.negative_log_likelihood)
-        for network in (network_in(folder, precision=each, device="cpu") for each in ("float32", "bfloat16"))
-    )
-    assert np.linalg.norm(rounded - exact) < 0.1 * np.linalg.norm(exact)
+    biased = save(tmp_path / "biased", model)
+
+    def gradient(folder, precision):
+        network = network_in(folder, precision=precision, device="cpu")
+        return network.gradient(network.examples(speech, Context(network))[0], Output.negative_log_likelihood)
+
+    for precision in ("float32", "bfloat16"):  # the first shows that the bias truly cancels
+        expected = gradient(plain, precision)
+        assert np.linalg.norm(gradient(biased, precision) - expected) < 0.003 * np.linalg.norm(expected)

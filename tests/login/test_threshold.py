@@ -138,5 +138,5 @@ def test_the_suite_runs_on_a_small_corpus_of_any_kind(tmp_path, shape, frontend)
 
 
 def test_an_exclude_rule_for_an_unknown_kind_of_corpus_is_refused(tmp_path):
-    with pytest.raises(InputError, match=r'corpus of "embedding".*embeddings'):
+    with pytest.raises(InputError, match=r'corpus "embedding".*embeddings'):
         login_run(tmp_path, voices(), exclude=[{"corpus": "embedding", "frontend": "raw"}])

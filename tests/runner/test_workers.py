@@ -177,6 +177,7 @@ def test_the_default_works_with_many_cores_and_few_descriptors(tmp_path, cache):
 
 def test_a_run_that_the_disk_cannot_hold_is_refused_with_its_size(tmp_path, cache, monkeypatch):
     suite = small_suite(conditions={"noisy": {"use": "noise", "snr_db": [0, 10]}})
+    suite["corpus"]["takes"] = 10  # or the records of whatever this process has imported would weigh too much
     with (
         monkeypatch.context() as patch,
         pytest.raises(adaptbench.InputError, match="GB to the cache") as refusal,

@@ -16,7 +16,7 @@ from adaptbench.toolkit.networks.checkpoint import Checkpoint
 # The convolutions need some samples to give a frame.
 _LEAST_SECONDS = 0.1
 # These neither rotate nor normalise their keys.
-_PLAIN_ATTENTION = ("wav2vec2", "hubert", "wavlm", "data2vec-audio", "unispeech", "unispeech-sat")
+_KEY_BIAS_CANCELS = ("wav2vec2", "hubert", "wavlm", "data2vec-audio", "unispeech", "unispeech-sat")
 
 
 class Loaded:
@@ -40,7 +40,7 @@ class Loaded:
             for module in model.modules():
                 if id(module) in self.exact:  # or autocast would convert them at every call
                     module.weight = torch.nn.Parameter(module.weight.bfloat16(), requires_grad=False)
-            if model.config.model_type in _PLAIN_ATTENTION:
+            if model.config.model_type in _KEY_BIAS_CANCELS:
                 # A key's bias adds the same to all of a query's scores, and so changes nothing. But in
                 # wav2vec2 it makes them so large that rounding them spoils the gradients.
                 for name, weight in model.named_parameters():

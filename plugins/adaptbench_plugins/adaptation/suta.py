@@ -27,7 +27,7 @@ class Suta(Scoped, GradientSteps):
     By default it takes ten steps on each test utterance, and then forgets them. The authors move all the
     norms and convolutions. We move the model's `adapter`, at half of `fine-tune`'s highest rate, and the
     first convolution's norm, which weighs the frequencies. It can only sharpen what the network nearly has
-    right, and costs some thirty times as much as recognising.
+    right, and costs some twenty times as much as recognising.
 
     On speech that the network is sure of, steps can overshoot until it writes nothing. So, unlike the
     source, we drop an update that has not lowered the loss, and count it in `loss_rose`. An output of

@@ -143,18 +143,20 @@ def _with_numbers_alike(table: Table) -> Table:
     Words that are read from one number share its confidence and time. A number that is made of several
     words is as sure as the least sure of them, and lasts as long as they all do.
     """
-    hypotheses = table["hypothesis"].tolist()
+    references, hypotheses = table["reference"].tolist(), table["hypothesis"].tolist()
+    rows = [row for row, said in enumerate(references) if may_differ_in_numbers(said, hypotheses[row])]
+    if not rows:  # a column that is returned is stored twice, as given and as marked
+        return {}
     details = {name: table[name].copy() for name in ("confidences", "times") if name in table}
-    for row, said in enumerate(table["reference"].tolist()):
-        if may_differ_in_numbers(said, hypotheses[row]):
-            recognised = hypotheses[row].split()
-            words, firsts = zip(*with_numbers_as_in(said.split(), recognised), strict=True)
-            hypotheses[row] = " ".join(words)
-            if (confidences := details.get("confidences")) is not None:
-                confidences[row] = np.minimum.reduceat(confidences[row], firsts)
-            if (times := details.get("times")) is not None:
-                lasts = np.maximum(firsts, np.subtract([*firsts[1:], len(recognised)], 1))
-                times[row] = np.column_stack([times[row][firsts, 0], times[row][lasts, 1]])
+    for row in rows:
+        recognised = hypotheses[row].split()
+        words, firsts = zip(*with_numbers_as_in(references[row].split(), recognised), strict=True)
+        hypotheses[row] = " ".join(words)
+        if (confidences := details.get("confidences")) is not None:
+            confidences[row] = np.minimum.reduceat(confidences[row], firsts)
+        if (times := details.get("times")) is not None:
+            lasts = np.maximum(firsts, np.subtract([*firsts[1:], len(recognised)], 1))
+            times[row] = np.column_stack([times[row][firsts, 0], times[row][lasts, 1]])
     return {"hypothesis": np.array(hypotheses), **details}
 
 
